@@ -1,0 +1,42 @@
+package jsonc_test
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/sbfunc/sbfunc/internal/jsonc"
+)
+
+func read(t *testing.T, content string) ([]byte, error) {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "host.json")
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return jsonc.ReadFile(path)
+}
+
+func TestReadFileAcceptsWhatEditorsSave(t *testing.T) {
+	for name, content := range map[string]string{
+		"byte order mark": "\ufeff{\"a\":1}",
+		"UTF-16":          "\xff\xfe{\x00\"\x00a\x00\"\x00:\x001\x00}\x00",
+		"comments":        "/* top */ {\r\n\"a\": 1 // one\r\n} // end",
+		"trailing comma":  `{"a": 1,}`,
+	} {
+		standard, err := read(t, content)
+		var got struct{ A int }
+		if err != nil || json.Unmarshal(standard, &got) != nil || got.A != 1 {
+			t.Errorf("%s: got %q, %v", name, standard, err)
+		}
+	}
+}
+
+func TestSyntaxErrorGivesThePlaceAndNotTheText(t *testing.T) {
+	_, err := read(t, "{\n\"key\": hunter2}")
+	if err == nil || !strings.Contains(err.Error(), "host.json: not valid JSON at line 2, column 8") || strings.Contains(err.Error(), "hunter2") {
+		t.Errorf("got %v", err)
+	}
+}
