@@ -1,0 +1,99 @@
+package broker
+
+import (
+	"context"
+	"time"
+
+	"github.com/google/uuid"
+)
+
+// Mode is how a message is received.
+type Mode int
+
+// The modes.
+const (
+	PeekLock Mode = iota
+	ReceiveAndDelete
+)
+
+// CanReceive returns the reason why a receiver without a session cannot use the entity, or nil.
+func (e *Entity) CanReceive() error {
+	if e.settings.RequiresSession {
+		return e.notAllowed("requires sessions: accept a session to receive from it")
+	}
+	return e.holdsMessages()
+}
+
+func (e *Entity) holdsMessages() error {
+	switch {
+	case e.kind == topic:
+		return e.notAllowed("cannot be received from: receive from one of its subscriptions")
+	case e.settings.ForwardTo != "":
+		return e.notAllowed("forwards its messages: receive from " + e.settings.ForwardTo)
+	}
+	return nil
+}
+
+// Receive waits for one message. It returns ctx's error if none is there when ctx ends.
+func (e *Entity) Receive(ctx context.Context, mode Mode) (Message, error) {
+	if err := e.CanReceive(); err != nil {
+		return Message{}, err
+	}
+	for {
+		m, retry := e.Take(mode)
+		if retry == nil {
+			return m, nil
+		}
+		select {
+		case <-retry:
+		case <-ctx.Done():
+			return Message{}, ctx.Err()
+		}
+	}
+}
+
+// Take returns the next message and a nil channel. If there is no message, it returns
+// a channel that is closed when there may be one.
+func (e *Entity) Take(mode Mode) (m Message, retry <-chan struct{}) {
+	e.broker.mu.Lock()
+	defer e.broker.mu.Unlock()
+	return e.take(e.plain, mode)
+}
+
+func (e *Entity) take(l *lane, mode Mode) (Message, <-chan struct{}) {
+	_, n, ok := l.available.PopMin()
+	if !ok {
+		return Message{}, l.arrival.wait()
+	}
+	if mode == ReceiveAndDelete {
+		e.emit(Delivered, n.Message)
+		e.emit(Completed, n.Message)
+		e.remove(n)
+		return n.Message, nil
+	}
+	n.LockToken = uuid.New()
+	l.locked[n.LockToken] = n
+	if l.holder != nil { // the session's lock covers its messages
+		e.broker.cancel(n.timer)
+		n.LockedUntil = l.holder.lockedUntil
+	} else {
+		e.extendLock(n)
+	}
+	e.emit(Delivered, n.Message)
+	return n.Message, nil
+}
+
+func (e *Entity) extendLock(n *entry) {
+	e.broker.cancel(n.timer)
+	n.LockedUntil = time.Now().Add(e.settings.LockDuration)
+	n.timer = e.broker.after(e.settings.LockDuration, func() { e.giveBack(n, LockExpired) })
+}
+
+// unlock ends an entry's lock, if it has one, and its timer.
+func (e *Entity) unlock(n *entry) {
+	e.broker.cancel(n.timer)
+	if n.lane != nil {
+		delete(n.lane.locked, n.LockToken)
+	}
+	n.timer, n.LockToken, n.LockedUntil = nil, uuid.Nil, time.Time{}
+}
