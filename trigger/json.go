@@ -1,0 +1,91 @@
+package trigger
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"math"
+	"strconv"
+	"time"
+	"unicode/utf8"
+
+	"github.com/go-faster/jx"
+
+	"github.com/sbfunc/sbfunc/internal/jsonvalue"
+)
+
+type jsonForm struct {
+	Body       string                     `json:"body"`
+	BodyBase64 []byte                     `json:"bodyBase64,omitempty"`
+	Properties map[string]json.RawMessage `json:"properties"`
+}
+
+// MarshalJSON writes {"body": <Text()>, "properties": {…}}, and adds "bodyBase64"
+// when "body" is not the exact bytes. Times are RFC 3339.
+func (d Data) MarshalJSON() ([]byte, error) {
+	form := jsonForm{Body: d.Text(), Properties: make(map[string]json.RawMessage, len(d.Properties))}
+	if form.Body != d.Body || !utf8.ValidString(d.Body) {
+		form.BodyBase64 = []byte(d.Body)
+	}
+	for key, value := range d.Properties {
+		raw, err := marshalProperty(key, value)
+		if err != nil {
+			return nil, fmt.Errorf("property %q: %w", key, err)
+		}
+		form.Properties[key] = raw
+	}
+	return json.Marshal(form)
+}
+
+func marshalProperty(key string, value any) ([]byte, error) {
+	f, isFloat := value.(float64)
+	if math.IsNaN(f) || math.IsInf(f, 0) {
+		return json.Marshal(strconv.FormatFloat(f, 'g', -1, 64)) // JSON has no such number
+	}
+	raw, err := json.Marshal(value)
+	if isFloat && key != TimeToLive && !bytes.ContainsAny(raw, ".e") {
+		raw = append(raw, ".0"...) // or 3.0 would come back as an integer
+	}
+	return raw, err
+}
+
+// UnmarshalJSON reads what [Data.MarshalJSON] writes, and gives each property
+// its documented type.
+func (d *Data) UnmarshalJSON(text []byte) error {
+	var form jsonForm
+	if err := json.Unmarshal(text, &form); err != nil {
+		return err
+	}
+	data := Data{Body: form.Body, Properties: make(map[string]any, len(form.Properties))}
+	if form.BodyBase64 != nil {
+		data.Body = string(form.BodyBase64)
+	}
+	for key, raw := range form.Properties {
+		value, err := unmarshalProperty(key, raw)
+		if err != nil {
+			return fmt.Errorf("property %q: %w", key, err)
+		}
+		data.Properties[key] = value
+	}
+	*d = data
+	return nil
+}
+
+func unmarshalProperty(key string, raw []byte) (any, error) {
+	switch key {
+	case LockedUntilUTC, EnqueuedTimeUTC, ExpiresAtUTC:
+		t, err := unmarshal[time.Time](raw)
+		return t.UTC(), err
+	case DeliveryCount, SequenceNumber:
+		return unmarshal[int64](raw)
+	case TimeToLive:
+		return unmarshal[float64](raw)
+	default:
+		return jsonvalue.Read(jx.DecodeBytes(raw))
+	}
+}
+
+func unmarshal[T any](raw []byte) (value T, err error) {
+	err = json.Unmarshal(raw, &value)
+	return value, err
+}
