@@ -1,0 +1,72 @@
+// Package cli is the sbfunc command line. It reads flags and prints; the work is
+// done by the packages that it calls.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// version is set by the linker for a release.
+var version string
+
+// Main runs the command that the arguments name, and returns its exit code. The
+// command's context ends on the first interrupt; a second one ends the program.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop)
+
+	if err := newRootCommand().ExecuteContext(ctx); err != nil {
+		fmt.Fprintln(os.Stderr, "sbfunc:", err)
+		return 1
+	}
+	return 0
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "sbfunc",
+		Short: "Run, inspect and ship a function app that processes Service Bus messages",
+		Example: `  sbfunc dev
+  sbfunc call '{"orderId": "1041", "sku": "tea", "quantity": 2}'`,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w: see %s --help", err, cmd.CommandPath())
+	})
+	root.AddCommand(slices.Concat(stackCommands(), messageCommands(), shipCommands())...)
+	root.AddCommand(newVersionCommand())
+
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		completion.Example = "  source <(sbfunc completion bash)"
+	}
+	return root
+}
+
+func newVersionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "version",
+		Short:   "Print the version",
+		Example: "  sbfunc version",
+		Args:    cobra.NoArgs,
+		Run: func(cmd *cobra.Command, _ []string) {
+			var built string
+			if info, ok := debug.ReadBuildInfo(); ok {
+				built = info.Main.Version
+			}
+			fmt.Fprintf(cmd.OutOrStdout(), "sbfunc %s %s %s/%s\n", cmp.Or(version, built, "(devel)"), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+		},
+	}
+}
