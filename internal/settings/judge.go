@@ -1,0 +1,141 @@
+package settings
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/sbfunc/sbfunc/internal/app"
+	"github.com/sbfunc/sbfunc/internal/replyto"
+)
+
+// judge turns the values into settings and finds what cannot work. It is pure.
+func judge(a *app.App, all map[string]values, hasProcess func(function string) bool) Result {
+	var result Result
+	result.LogLevel = parse(scope{&result, a, appPrefix}, "LOG_LEVEL", all[""].LogLevel, slog.LevelInfo, parseLevel)
+	for _, function := range a.Enabled() {
+		s := scope{&result, a, functionPrefix(function.Name)}
+		f := s.function(function, all[function.Name])
+		s.checkTrigger(f)
+		s.checkProcess(f, all[f.Name], hasProcess(f.Name))
+		result.Functions = append(result.Functions, f)
+	}
+	for _, f := range result.Functions {
+		scope{&result, a, functionPrefix(f.Name)}.checkReplyLoop(f)
+	}
+	result.Warnings = append(result.Warnings, unknownNames(a)...)
+	return result
+}
+
+// scope is one function's view of the settings.
+type scope struct {
+	result *Result
+	app    *app.App
+	prefix string
+}
+
+// own reports whether the function overrides the app's setting.
+func (s scope) own(name string) bool {
+	_, ok := s.app.Env.Lookup(s.prefix + "_" + name)
+	return ok
+}
+
+// setting returns the full name of the setting that is in force.
+func (s scope) setting(name string) string {
+	if s.own(name) {
+		return s.prefix + "_" + name
+	}
+	return appPrefix + "_" + name
+}
+
+// fail reports a fault once, however many functions share it.
+func (s scope) fail(format string, args ...any) {
+	err := fmt.Errorf(format, args...)
+	if !slices.ContainsFunc(s.result.Errors, func(seen error) bool { return seen.Error() == err.Error() }) {
+		s.result.Errors = append(s.result.Errors, err)
+	}
+}
+
+func parse[T any](s scope, name, text string, fallback T, parser func(string) (T, error)) T {
+	if text = strings.TrimSpace(text); text == "" {
+		return fallback
+	}
+	value, err := parser(text)
+	if err != nil {
+		s.fail("%s: %w", s.setting(name), err)
+		return fallback
+	}
+	return value
+}
+
+func (s scope) function(function app.Function, v values) Function {
+	host, namespace := s.app.Host, function.Connection.Namespace
+	hostLimit := host.MaxConcurrentCalls
+	if function.Sessions {
+		hostLimit = host.MaxConcurrentSessions
+	}
+	entity := func(address string) (string, error) { return replyto.Entity(namespace, address) }
+
+	f := Function{Function: function, FunctionTimeout: host.FunctionTimeout, MaxAutoLockRenewal: host.MaxAutoLockRenewal}
+	f.MaxConcurrent = parse(s, "MAX_CONCURRENT", v.MaxConcurrent, hostLimit, app.AtLeast(1))
+	f.ConsumeImmediately = parse(s, "CONSUME_IMMEDIATELY", v.ConsumeImmediately, false, app.ParseBool)
+	f.RetryOnError = parse(s, "RETRY_ON_ERROR", v.RetryOnError, false, app.ParseBool)
+	f.MaxAttempts = parse(s, "MAX_ATTEMPTS", v.MaxAttempts, DefaultMaxAttempts, app.AtLeast(1))
+	f.Delays = parse(s, "RETRY_DELAY", v.RetryDelay, nil, parseDelays)
+	f.LockDuration = parse(s, "LOCK_DURATION", v.LockDuration, 0, parseLockDuration)
+	f.Timeout = parse(s, "TIMEOUT", v.Timeout, 0, parsePositiveDuration)
+	f.LogLevel = parse(s, "LOG_LEVEL", v.LogLevel, slog.LevelInfo, parseLevel)
+	f.Reply = parse(s, "REPLY", v.Reply, false, app.ParseBool)
+	f.ReplyErrors = parse(s, "REPLY_ERRORS", v.ReplyErrors, false, app.ParseBool)
+	f.ReplyRules = replyto.Rules{
+		Namespace: namespace,
+		Default:   parse(s, "DEFAULT_REPLY_QUEUE", v.DefaultReplyQueue, "", entity),
+		Allow:     parse(s, "REPLY_ALLOW", v.ReplyAllow, nil, replyto.ParsePatterns),
+	}
+	for _, other := range s.app.Enabled() {
+		if listensIn(other, namespace) {
+			f.ReplyRules.Triggers = append(f.ReplyRules.Triggers, other.Entity.Name)
+		}
+	}
+	if f.Reply && strings.TrimSpace(v.DefaultReplyQueue) == "" {
+		s.fail("%s needs %s: set it to the queue or topic for requests that have no ReplyTo", s.setting("REPLY"), s.setting("DEFAULT_REPLY_QUEUE"))
+	}
+
+	// A function's own kind of process replaces the app's other kind.
+	if s.own("COMMAND") || !s.own("URL") || v.URL == "" {
+		f.Command = parse(s, "COMMAND", v.Command, nil, parseCommand)
+	}
+	if s.own("URL") || !s.own("COMMAND") || v.Command == "" {
+		f.URL = parse(s, "URL", v.URL, nil, parseURL)
+	}
+	f.URLHeaders = parse(s, "URL_HEADERS", v.URLHeaders, nil, parseHeaders)
+	return f
+}
+
+// unknownNames warns of each SBFUNC_ setting that nothing reads.
+func unknownNames(a *app.App) []string {
+	var known, warnings []string
+	for _, name := range names {
+		known = append(known, appPrefix+"_"+name)
+		for _, f := range a.Functions {
+			known = append(known, functionPrefix(f.Name)+"_"+name)
+		}
+	}
+	for _, name := range a.Env.Names(appPrefix + "_") {
+		if slices.Contains(known, name) {
+			continue
+		}
+		distance := func(candidate string) int { return levenshtein.ComputeDistance(name, candidate) }
+		nearest := slices.MinFunc(known, func(x, y string) int { return cmp.Compare(distance(x), distance(y)) })
+		fix := "remove it, or check the function's name in it"
+		if distance(nearest) <= len(name)/4 {
+			fix = "did you mean " + nearest + "?"
+		}
+		warnings = append(warnings, name+" is not a setting and has no effect: "+fix)
+	}
+	return warnings
+}

@@ -1,0 +1,77 @@
+package settings
+
+import (
+	"errors"
+	"os"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/kelseyhightower/envconfig"
+
+	"github.com/sbfunc/sbfunc/internal/app"
+)
+
+const appPrefix = "SBFUNC"
+
+// values are the settings as typed. They are strings because envconfig stops at
+// its first bad value and quotes it, and start-up must name every fault and print
+// no secret. An envconfig:"NAME" tag would also read NAME without the prefix.
+type values struct {
+	MaxConcurrent      string `split_words:"true"`
+	ConsumeImmediately string `split_words:"true"`
+	RetryOnError       string `split_words:"true"`
+	MaxAttempts        string `split_words:"true"`
+	RetryDelay         string `split_words:"true"`
+	LockDuration       string `split_words:"true"`
+	Timeout            string
+	Reply              string
+	ReplyErrors        string `split_words:"true"`
+	DefaultReplyQueue  string `split_words:"true"`
+	ReplyAllow         string `split_words:"true"`
+	Command            string
+	URL                string
+	URLHeaders         string `split_words:"true"`
+	LogLevel           string `split_words:"true"`
+}
+
+// names are the settings of values, without a prefix.
+var names = []string{
+	"MAX_CONCURRENT", "CONSUME_IMMEDIATELY", "RETRY_ON_ERROR", "MAX_ATTEMPTS", "RETRY_DELAY", "LOCK_DURATION", "TIMEOUT",
+	"REPLY", "REPLY_ERRORS", "DEFAULT_REPLY_QUEUE", "REPLY_ALLOW", "COMMAND", "URL", "URL_HEADERS", "LOG_LEVEL",
+}
+
+var notInSettingName = regexp.MustCompile(`[^A-Z0-9_]`)
+
+// functionPrefix returns what starts the names of one function's own settings.
+func functionPrefix(function string) string {
+	return appPrefix + "_" + notInSettingName.ReplaceAllString(strings.ToUpper(function), "_")
+}
+
+// environment guards the process's environment while loadValues borrows it.
+var environment sync.Mutex
+
+// loadValues returns each function's values by its name, and the app's under "".
+func loadValues(a *app.App) (map[string]values, error) {
+	// envconfig reads only upper-case names in the process's environment, whereas
+	// app settings ignore case and may come from a file. Lend it those it lacks.
+	environment.Lock()
+	defer environment.Unlock()
+	var errs []error
+	for _, name := range a.Env.Names(appPrefix + "_") {
+		if _, set := os.LookupEnv(name); !set {
+			errs = append(errs, os.Setenv(name, a.Env.Get(name)))
+			defer os.Unsetenv(name)
+		}
+	}
+
+	var shared values
+	errs = append(errs, envconfig.Process(appPrefix, &shared))
+	all := map[string]values{"": shared}
+	for _, f := range a.Functions {
+		own := shared
+		errs = append(errs, envconfig.Process(functionPrefix(f.Name), &own))
+		all[f.Name] = own
+	}
+	return all, errors.Join(errs...)
+}
