@@ -1,0 +1,48 @@
+package payload
+
+import (
+	"bytes"
+	"encoding/json"
+)
+
+// object is a JSON object that keeps its members in order.
+type object []member
+
+type member struct {
+	name  string
+	value []byte // JSON; nil leaves the member out, and keeps its place for a later value
+}
+
+func (o *object) add(name string, value []byte) {
+	*o = append(*o, member{name, value})
+}
+
+func (o object) json() []byte {
+	out := []byte{'{'}
+	for _, m := range o {
+		if m.value == nil {
+			continue
+		}
+		if len(out) > 1 {
+			out = append(out, ',')
+		}
+		out = append(out, quote(m.name)...)
+		out = append(out, ':')
+		out = append(out, m.value...)
+	}
+	return append(out, '}')
+}
+
+// quote returns s as a JSON string. Like the host, it leaves <, > and & alone.
+func quote(s string) []byte {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(s) // a string always encodes
+	return bytes.TrimSuffix(out.Bytes(), []byte("\n"))
+}
+
+// quoteTwice is how the host writes a string that is not inside an object of its own.
+func quoteTwice(s string) []byte {
+	return quote(string(quote(s)))
+}
