@@ -1,0 +1,49 @@
+package worker
+
+import (
+	"bytes"
+	"context"
+	"log/slog"
+	"strings"
+)
+
+const (
+	maxLine          = 64 << 10 // a longer line is logged in pieces
+	quotedErrorLines = 3
+)
+
+// output logs the handler's stdout or stderr line by line, at the host's levels.
+type output struct {
+	log        *slog.Logger
+	isStderr   bool
+	pending    []byte
+	lastErrors []string
+}
+
+func (o *output) Write(p []byte) (int, error) {
+	for piece := range bytes.Lines(p) {
+		o.pending = append(o.pending, piece...)
+		if piece[len(piece)-1] == '\n' || len(o.pending) >= maxLine {
+			o.flush()
+		}
+	}
+	return len(p), nil
+}
+
+func (o *output) flush() {
+	line := strings.TrimRight(string(o.pending), "\r\n")
+	o.pending = o.pending[:0]
+	if line == "" {
+		return
+	}
+	level := slog.LevelInfo
+	switch {
+	case o.isStderr && strings.Contains(strings.ToLower(line), "warn"):
+		level = slog.LevelWarn
+	case o.isStderr:
+		level = slog.LevelError
+		o.lastErrors = append(o.lastErrors, line)
+		o.lastErrors = o.lastErrors[max(0, len(o.lastErrors)-quotedErrorLines):]
+	}
+	o.log.Log(context.Background(), level, "handler: "+line)
+}

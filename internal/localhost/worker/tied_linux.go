@@ -1,0 +1,7 @@
+package worker
+
+import "syscall"
+
+func dieWithParent(attr *syscall.SysProcAttr) {
+	attr.Pdeathsig = syscall.SIGKILL
+}
