@@ -1,0 +1,93 @@
+package external
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"unicode/utf8"
+
+	"github.com/sbfunc/sbfunc/internal/attempt"
+	"github.com/sbfunc/sbfunc/internal/content"
+	"github.com/sbfunc/sbfunc/internal/outcome"
+	"github.com/sbfunc/sbfunc/reply"
+	"github.com/sbfunc/sbfunc/trigger"
+)
+
+// exitRejected is EX_DATAERR of sysexits.h: the input is at fault, so no retry can help.
+const exitRejected = 65
+
+// Command returns a process that runs argv, which must not be empty, once for each
+// message. dir is the working directory, and the base of a relative program path.
+// Errors name the program but not its arguments, which may be secret.
+func Command(argv []string, dir string) func(context.Context, *trigger.Data) (any, error) {
+	return func(ctx context.Context, data *trigger.Data) (any, error) {
+		input, err := data.MarshalJSON()
+		if err != nil {
+			return nil, fmt.Errorf("write the trigger data as JSON: %w", err)
+		}
+		// With Dir set, a relative path starts there, and a bare name is looked up in PATH.
+		cmd := exec.Command(filepath.FromSlash(argv[0]), argv[1:]...)
+		cmd.Dir = dir
+		cmd.Env = withTrace(ctx, cmd.Environ())
+
+		var stdout bytes.Buffer
+		stderr := stderrLog{logger: attempt.Logger(ctx)}
+		err = run(ctx, cmd, append(input, '\n'), &stdout, &stderr)
+		stderr.endLine()
+		if err == nil {
+			return reply.Message{Body: stdout.Bytes(), ContentType: contentType(stdout.Bytes())}, nil
+		}
+		if cmd.Process == nil {
+			return nil, fmt.Errorf("program %s cannot be started: %w%s", argv[0], err, startHint(err))
+		}
+		err = withQuote(fmt.Errorf("program %s: %w", argv[0], err), string(stderr.start))
+		if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == exitRejected {
+			return nil, outcome.DeadLetter(outcome.Rejected, err)
+		}
+		return nil, err
+	}
+}
+
+// withTrace puts the message's trace in env, in place of any that the handler inherited.
+func withTrace(ctx context.Context, env []string) []string {
+	env = slices.DeleteFunc(env, func(entry string) bool {
+		return strings.HasPrefix(entry, "TRACEPARENT=") || strings.HasPrefix(entry, "TRACESTATE=")
+	})
+	for name, value := range traceFields(ctx) {
+		env = append(env, strings.ToUpper(name)+"="+value)
+	}
+	return env
+}
+
+func startHint(err error) string {
+	switch {
+	case errors.Is(err, exec.ErrNotFound), errors.Is(err, exec.ErrDot):
+		return ": install it, or give its path from the app's folder, like ./bin/program"
+	case errors.Is(err, fs.ErrNotExist):
+		return ": check its path from the app's folder; a script needs a #! line that names an installed interpreter and ends in LF"
+	case errors.Is(err, fs.ErrPermission):
+		return ": make it executable (chmod +x), or name its interpreter first"
+	case errors.Is(err, syscall.ENOEXEC):
+		return ": build it for this system, or name its interpreter first"
+	}
+	return ""
+}
+
+func contentType(stdout []byte) string {
+	start := bytes.TrimLeft(stdout, " \t\r\n")
+	switch {
+	case !utf8.Valid(stdout):
+		return content.Binary
+	case len(start) > 0 && (start[0] == '{' || start[0] == '[') && json.Valid(start):
+		return content.JSON
+	}
+	return content.Text
+}

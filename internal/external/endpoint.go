@@ -1,0 +1,126 @@
+package external
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sbfunc/sbfunc/internal/attempt"
+	"github.com/sbfunc/sbfunc/internal/outcome"
+	"github.com/sbfunc/sbfunc/internal/restform"
+	"github.com/sbfunc/sbfunc/reply"
+	"github.com/sbfunc/sbfunc/trigger"
+)
+
+type endpoint struct {
+	target  *url.URL
+	headers http.Header
+	retry   bool
+	client  *http.Client
+	secrets *strings.Replacer
+}
+
+// Endpoint returns a process that posts each message to target in the REST form,
+// with the fixed headers. retry says whether Retry-After may set the hold. Errors
+// name only target's host, and have no part of its query, its user info or headers.
+func Endpoint(target *url.URL, headers http.Header, retry bool) func(context.Context, *trigger.Data) (any, error) {
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.DisableCompression = true
+	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = 1024, 1024
+	// Many servers drop an idle connection after 5 s, and a request that meets the drop fails.
+	transport.IdleConnTimeout = 4 * time.Second
+	transport.MaxResponseHeaderBytes = 1 << 20
+
+	e := &endpoint{
+		target:  target,
+		headers: headers,
+		retry:   retry,
+		secrets: newRedactor(target, headers),
+		client: &http.Client{
+			Transport:     transport,
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		},
+	}
+	return e.process
+}
+
+func (e *endpoint) process(ctx context.Context, data *trigger.Data) (any, error) {
+	request, err := e.newRequest(ctx, data)
+	if err != nil {
+		return nil, e.unanswered(ctx, err)
+	}
+	response, err := e.client.Do(request)
+	if err != nil {
+		return nil, e.unanswered(ctx, err)
+	}
+	defer response.Body.Close()
+
+	var body bytes.Buffer
+	err = copyBounded(&body, response.Body)
+	if response.StatusCode/100 != 2 {
+		return nil, e.refused(response, body.String())
+	}
+	if err != nil {
+		return nil, e.unanswered(ctx, fmt.Errorf("its response: %w", err))
+	}
+
+	// The work is done, so a bad header must not make it run again.
+	broker, err := restform.ReadBrokerProperties(response.Header.Values(restform.BrokerHeader))
+	if err != nil {
+		attempt.Logger(ctx).Warn("ignored a header of the endpoint's response", "error", err)
+	}
+	return reply.Message{
+		Body:                 body.Bytes(),
+		ContentType:          response.Header.Get("Content-Type"),
+		Label:                broker.Label,
+		TimeToLive:           broker.TimeToLive,
+		ScheduledEnqueueTime: broker.ScheduledEnqueueTime,
+	}, nil
+}
+
+// unanswered describes a call that got no whole response. It keeps only the text
+// of err, since the errors inside it quote the URL.
+func (e *endpoint) unanswered(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return fmt.Errorf("endpoint %s did not answer: %w", e.target.Host, context.Cause(ctx))
+	}
+	if withURL, ok := errors.AsType[*url.Error](err); ok {
+		err = withURL.Err
+	}
+	return fmt.Errorf("endpoint %s: %s", e.target.Host, e.secrets.Replace(err.Error()))
+}
+
+func (e *endpoint) refused(response *http.Response, body string) error {
+	status := strings.TrimSpace(fmt.Sprint(response.StatusCode, " ", http.StatusText(response.StatusCode)))
+	if response.StatusCode/100 == 3 {
+		status += " (redirects are not followed: set the final URL)"
+	}
+	// Secrets go before the text is cut, or half of one could stay.
+	err := withQuote(fmt.Errorf("endpoint %s answered %s", e.target.Host, status), e.secrets.Replace(body))
+
+	switch response.StatusCode {
+	case http.StatusBadRequest, http.StatusRequestEntityTooLarge,
+		http.StatusUnsupportedMediaType, http.StatusUnprocessableEntity:
+		return outcome.DeadLetter(outcome.Rejected, err)
+	}
+	if delay, ok := retryAfter(response.Header.Get("Retry-After")); ok && e.retry {
+		return outcome.RetryAfter(delay, err)
+	}
+	return err
+}
+
+// retryAfter reads seconds or a date.
+func retryAfter(value string) (time.Duration, bool) {
+	if seconds, err := strconv.ParseUint(value, 10, 64); err == nil {
+		return time.Duration(min(seconds, math.MaxInt32)) * time.Second, true
+	}
+	date, err := http.ParseTime(value)
+	return max(time.Until(date), 0), err == nil
+}

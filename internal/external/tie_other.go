@@ -1,0 +1,8 @@
+//go:build unix && !linux
+
+package external
+
+// tieToHandler does nothing: only Linux can kill a process group when another process dies.
+func tieToHandler(int) (release func()) {
+	return func() {}
+}
