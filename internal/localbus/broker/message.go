@@ -7,6 +7,8 @@ import (
 	"unicode/utf16"
 
 	"github.com/google/uuid"
+
+	"github.com/sbfunc/sbfunc/internal/duration"
 )
 
 // MaxMessageSize is the Standard tier's limit in bytes on a message, a batch and a session's state.
@@ -151,7 +153,8 @@ func (m *Message) amend(properties map[string]any) {
 
 // limitTimeToLive applies an entity's default, which is also its maximum.
 func (m *Message) limitTimeToLive(limit time.Duration) {
-	if limit > 0 && (m.TimeToLive == 0 || m.TimeToLive > limit) {
+	// The longest duration is how "for ever" is written in .NET.
+	if limit > 0 && limit < duration.Max && (m.TimeToLive == 0 || m.TimeToLive > limit) {
 		m.TimeToLive = limit
 	}
 }
