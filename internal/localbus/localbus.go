@@ -10,11 +10,13 @@ import (
 
 	"github.com/sbfunc/sbfunc/internal/localbus/amqpserver"
 	"github.com/sbfunc/sbfunc/internal/localbus/broker"
+	"github.com/sbfunc/sbfunc/internal/localbus/rest"
 )
 
 // Options says where a bus listens and who hears from it.
 type Options struct {
 	AMQPAddr string       // default: a free port on 127.0.0.1
+	HTTPAddr string       // of the REST API; default: a free port on 127.0.0.1
 	Logger   *slog.Logger // default: none
 
 	// Observer is called with each event in order, while the broker is locked.
@@ -27,6 +29,8 @@ type Bus struct {
 	broker   *broker.Broker
 	amqp     *amqpserver.Server
 	amqpAddr net.Addr
+	httpAddr net.Addr
+	stopREST func()
 }
 
 // Start creates the entities in cfg and serves them until Close.
@@ -40,7 +44,18 @@ func Start(cfg Config, options Options) (*Bus, error) {
 	if err != nil {
 		return nil, fmt.Errorf("serve AMQP: %w", err)
 	}
-	return &Bus{broker: b, amqp: amqpserver.Start(listener, b, log), amqpAddr: listener.Addr()}, nil
+	httpListener, err := listen(cmp.Or(options.HTTPAddr, "127.0.0.1:0"))
+	if err != nil {
+		_ = listener.Close()
+		return nil, fmt.Errorf("serve HTTP: %w", err)
+	}
+	return &Bus{
+		broker:   b,
+		amqp:     amqpserver.Start(listener, b, log),
+		amqpAddr: listener.Addr(),
+		httpAddr: httpListener.Addr(),
+		stopREST: rest.Serve(httpListener, b),
+	}, nil
 }
 
 func listen(address string) (net.Listener, error) {
@@ -60,6 +75,9 @@ func listen(address string) (net.Listener, error) {
 // AMQPAddr returns the host and port that serve AMQP.
 func (b *Bus) AMQPAddr() string { return b.amqpAddr.String() }
 
+// HTTPURL returns the base of the REST API, with no slash at the end.
+func (b *Bus) HTTPURL() string { return "http://" + b.httpAddr.String() }
+
 // ConnectionString returns what an SDK needs to connect. The key is the emulator's well-known placeholder.
 func (b *Bus) ConnectionString() string {
 	return "Endpoint=sb://" + b.AMQPAddr() + ";SharedAccessKeyName=RootManageSharedAccessKey;SharedAccessKey=SAS_KEY_VALUE;UseDevelopmentEmulator=true"
@@ -68,5 +86,6 @@ func (b *Bus) ConnectionString() string {
 // Close drops every connection and message.
 func (b *Bus) Close() error {
 	defer b.broker.Close()
+	b.stopREST()
 	return b.amqp.Close()
 }
