@@ -51,6 +51,13 @@ func (f *function) drain(ctx context.Context, session *azservicebus.SessionRecei
 		if len(messages) == 0 {
 			return
 		}
-		f.settle(ctx, session, messages[0], f.invoke(messages[0], *lockedUntil.Load()))
+		m := messages[0]
+		failure := f.invoke(m, *lockedUntil.Load())
+		// Asked to settle now, the SDK would take the session anew and retry in vain.
+		if time.Now().After(*lockedUntil.Load()) {
+			f.messageLog(m).Error("host: lock lost: the session's lock expired")
+			return
+		}
+		f.settle(ctx, session, m, failure)
 	}
 }
