@@ -3,13 +3,25 @@ EXE := $(shell go env GOEXE)
 # The race detector needs a C compiler. Without one, the tests run without it.
 RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
-.PHONY: build run demo test lint pack dist interop clean
+.PHONY: build run start demo test lint pack dist interop clean
 
 build: ## Build bin/handler and bin/sbfunc
 	go build -o bin/ ./cmd/handler ./cmd/sbfunc
 
 run: build ## Keep the local bus and the local host up
 	bin/sbfunc$(EXE) dev
+
+start: ## Run the app under Azure Functions Core Tools 4
+	@command -v go >/dev/null || { echo "Go is missing: install it from https://go.dev/dl" >&2; exit 1; }
+	@command -v func >/dev/null || { echo "Azure Functions Core Tools is missing: npm install -g azure-functions-core-tools@4" >&2; exit 1; }
+	@version=$$(func --version); case $$version in 4.*) ;; *) \
+		echo "func is version $$version, and this app needs 4: npm install -g azure-functions-core-tools@4" >&2; exit 1; esac
+	@$(MAKE) --no-print-directory build
+	@test -f local.settings.json || { cp local.settings.sample.json local.settings.json && echo "Made local.settings.json from the sample."; }
+	@command -v azurite >/dev/null || ! grep -qi UseDevelopmentStorage local.settings.json || \
+		echo "Azurite must be running, and is not on the PATH: npm install -g azurite" >&2
+	@! grep -qi UseDevelopmentEmulator local.settings.json || echo "The bus must be running too: bin/sbfunc$(EXE) bus"
+	$(if $(EXE),AzureFunctionsJobHost__customHandler__description__defaultExecutablePath=bin/handler$(EXE) )func start
 
 demo: build ## Show a reply, a dead letter and five attempts on the local stack
 	@go run ./internal/cmd/demo
