@@ -11,18 +11,20 @@ import (
 	"time"
 
 	"github.com/sbfunc/sbfunc/internal/duration"
+	"github.com/sbfunc/sbfunc/internal/spelling"
 )
 
 // An object is a JSON object in emulator.json, read as .NET reads it: keys ignore case, and
 // a number or flag may be in quotes. A bad value reads as zero, and is added to problems.
 type object struct {
 	fields   map[string]json.RawMessage // those not read yet
+	absent   map[string]bool            // keys that were looked for in vain
 	where    string                     // such as `topic "events": subscription "audit": `
 	problems *[]error
 }
 
 func newObject(raw json.RawMessage, where string, problems *[]error) object {
-	o := object{where: where, problems: problems}
+	o := object{absent: map[string]bool{}, where: where, problems: problems}
 	if raw != nil && json.Unmarshal(raw, &o.fields) != nil {
 		o.fail(fmt.Sprintf("%.40s", raw), "must be an object: {…}")
 	}
@@ -40,13 +42,16 @@ func (o object) take(key string) json.RawMessage {
 			return o.fields[name]
 		}
 	}
+	o.absent[key] = true
 	return nil
 }
 
 // refuseUnread keeps a misspelled key from silently leaving a default in force.
 func (o object) refuseUnread() {
 	for _, name := range slices.Sorted(maps.Keys(o.fields)) {
-		if !strings.EqualFold(name, "Name") {
+		if meant, ok := spelling.Nearest(name, slices.Sorted(maps.Keys(o.absent))); ok {
+			o.fail(strconv.Quote(name), fmt.Sprintf("is not a key that the local bus knows: did you mean %q?", meant))
+		} else if !strings.EqualFold(name, "Name") {
 			o.fail(strconv.Quote(name), "is not a key that the local bus knows here, or is repeated: check its spelling and place")
 		}
 	}

@@ -1,16 +1,14 @@
 package settings
 
 import (
-	"cmp"
 	"fmt"
 	"log/slog"
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
-
 	"github.com/sbfunc/sbfunc/internal/app"
 	"github.com/sbfunc/sbfunc/internal/replyto"
+	"github.com/sbfunc/sbfunc/internal/spelling"
 )
 
 // judge turns the values into settings and finds what cannot work. It is pure.
@@ -129,10 +127,8 @@ func unknownNames(a *app.App) []string {
 		if slices.Contains(known, name) {
 			continue
 		}
-		distance := func(candidate string) int { return levenshtein.ComputeDistance(name, candidate) }
-		nearest := slices.MinFunc(known, func(x, y string) int { return cmp.Compare(distance(x), distance(y)) })
 		fix := "remove it, or check the function's name in it"
-		if distance(nearest) <= len(name)/4 {
+		if nearest, ok := spelling.Nearest(name, known); ok {
 			fix = "did you mean " + nearest + "?"
 		}
 		warnings = append(warnings, name+" is not a setting and has no effect: "+fix)
