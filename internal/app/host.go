@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"errors"
 	"path/filepath"
 	"runtime"
@@ -34,6 +35,15 @@ type Host struct {
 
 const overridePrefix = "AzureFunctionsJobHost__"
 
+// bundle2Keys are the older keys that the extension still falls back on, in its order.
+var bundle2Keys = map[string][]string{
+	"autoCompleteMessages":       {"messageHandlerOptions:autoComplete", "sessionHandlerOptions:autoComplete", "batchOptions:autoComplete"},
+	"maxAutoLockRenewalDuration": {"messageHandlerOptions:maxAutoRenewDuration", "sessionHandlerOptions:maxAutoRenewDuration"},
+	"maxConcurrentCalls":         {"messageHandlerOptions:maxConcurrentCalls"},
+	"maxConcurrentSessions":      {"sessionHandlerOptions:maxConcurrentSessions"},
+	"sessionIdleTimeout":         {"sessionHandlerOptions:messageWaitTime"},
+}
+
 func loadHost(dir string, env Env) (Host, error) {
 	object, readErr := readObject(filepath.Join(dir, "host.json"), "version")
 	s := newSection("host.json", object)
@@ -47,6 +57,11 @@ func loadHost(dir string, env Env) (Host, error) {
 		timeout = 5 * time.Minute
 	}
 	const handler, bus = "customHandler:description:", "extensions:serviceBus:"
+	for key, olderKeys := range bundle2Keys {
+		for _, older := range olderKeys {
+			s.values[canonical(bus+key)] = cmp.Or(s.values.Get(bus+key), s.values.Get(bus+older))
+		}
+	}
 	host := Host{
 		ExecutablePath:   s.values.Get(handler + "defaultExecutablePath"),
 		Arguments:        s.list(handler + "arguments"),
