@@ -2,4 +2,6 @@ package cli
 
 import "github.com/spf13/cobra"
 
-func shipCommands() []*cobra.Command { return nil }
+func shipCommands() []*cobra.Command {
+	return []*cobra.Command{newCheckCommand(), newPackCommand()}
+}

@@ -1,0 +1,75 @@
+// Package check finds what would stop a function app from starting, and the traps
+// that would let it start and then misbehave. It runs nothing and dials nothing.
+package check
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sbfunc/sbfunc/internal/app"
+	"github.com/sbfunc/sbfunc/internal/settings"
+)
+
+// Report holds the findings. Each is one line that names the file or setting, and the fix.
+type Report struct {
+	Errors   []string
+	Warnings []string
+	// Functions are the enabled ones.
+	Functions []settings.Function
+}
+
+// App checks the app in dir, with its local settings.
+func App(dir string) Report {
+	var r Report
+	a, err := app.LoadLocal(dir)
+	r.addError(err)
+	if a.Env == nil {
+		return r // with no settings, every other finding would be a guess
+	}
+	// Only a running handler knows its Go processes. See checkRegistered.
+	judged := settings.Load(a, func(string) bool { return true })
+	for _, err := range judged.Errors {
+		r.addError(err)
+	}
+	r.Warnings, r.Functions = judged.Warnings, judged.Functions
+
+	r.checkHost(a)
+	r.checkFunctionFiles(dir)
+	entities := r.readEntities(dir)
+	for _, f := range r.Functions {
+		r.checkRegistered(dir, f)
+		r.checkTimes(f, entities)
+		r.checkEntities(f, entities)
+	}
+	if len(a.Functions) == 0 && len(r.Errors) == 0 {
+		r.fail(`no function.json has a binding of type "serviceBusTrigger": put one in a folder beside host.json`)
+	}
+	return r
+}
+
+// addError adds each line of err, which may be nil.
+func (r *Report) addError(err error) {
+	if err == nil {
+		return
+	}
+	for line := range strings.Lines(err.Error()) {
+		r.fail("%s", strings.TrimSpace(line))
+	}
+}
+
+func (r *Report) fail(format string, args ...any) {
+	r.Errors = appendNew(r.Errors, fmt.Sprintf(format, args...))
+}
+
+func (r *Report) warn(format string, args ...any) {
+	r.Warnings = appendNew(r.Warnings, fmt.Sprintf(format, args...))
+}
+
+// appendNew adds a finding once, however many functions share it.
+func appendNew(findings []string, finding string) []string {
+	if slices.Contains(findings, finding) {
+		return findings
+	}
+	return append(findings, finding)
+}
