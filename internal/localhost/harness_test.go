@@ -222,9 +222,14 @@ func (r *rig) logged() string {
 
 func (r *rig) await(text string) {
 	r.Helper()
-	for deadline := time.Now().Add(patience); !strings.Contains(r.logged(), text); time.Sleep(5 * time.Millisecond) {
+	r.awaitCount(text, 1)
+}
+
+func (r *rig) awaitCount(text string, n int) {
+	r.Helper()
+	for deadline := time.Now().Add(patience); strings.Count(r.logged(), text) < n; time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			r.Fatalf("the log never said %q", text)
+			r.Fatalf("the log did not say %q %d times", text, n)
 		}
 	}
 }

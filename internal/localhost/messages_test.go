@@ -3,6 +3,7 @@ package localhost_test
 import (
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -205,4 +206,23 @@ func TestMissingEntityIsNamed(t *testing.T) {
 	r.await("function=lost entity=nowhere")
 	r.send("q", "m")
 	r.expect("m#1")
+}
+
+func TestBacklogIsDeliveredExactlyOnce(t *testing.T) {
+	const batches, perBatch = 5, 100
+	r := queueRig(t, broker.Queue{})
+	r.start(serviceBus+"maxConcurrentCalls=16", serviceBus+"prefetchCount=16")
+	sender := must(r.client.NewSender("q", nil))
+	for b := range batches {
+		batch := must(sender.NewMessageBatch(t.Context(), nil))
+		for i := range perBatch {
+			r.check(batch.AddMessage(&azservicebus.Message{MessageID: new(strconv.Itoa(b*perBatch + i))}, nil))
+		}
+		r.check(sender.SendMessageBatch(t.Context(), batch, nil))
+	}
+	for range batches * perBatch {
+		r.next().succeed()
+	}
+	r.awaitCount("broker: q completed", batches*perBatch)
+	r.count("broker: q delivered", batches*perBatch)
 }
