@@ -1,0 +1,167 @@
+package invocation
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/go-faster/jx"
+	"github.com/google/uuid"
+
+	"github.com/sbfunc/sbfunc/internal/jsonvalue"
+)
+
+// field is one key of the host's metadata. Some values come under two keys: the
+// twin is read if the first is missing, as when the body overwrote it.
+type field struct {
+	key, twin string
+	want      string
+	read      func(*jx.Decoder, *Message) error
+}
+
+var fields = [...]field{
+	text("MessageId", "", func(m *Message) *string { return &m.MessageID }),
+	text("CorrelationId", "", func(m *Message) *string { return &m.CorrelationID }),
+	text("SessionId", "", func(m *Message) *string { return &m.SessionID }),
+	text("ReplyTo", "", func(m *Message) *string { return &m.ReplyTo }),
+	text("ReplyToSessionId", "", func(m *Message) *string { return &m.ReplyToSessionID }),
+	text("Label", "Subject", func(m *Message) *string { return &m.Label }),
+	text("ContentType", "", func(m *Message) *string { return &m.ContentType }),
+	text("To", "", func(m *Message) *string { return &m.To }),
+	text("PartitionKey", "", func(m *Message) *string { return &m.PartitionKey }),
+	text("DeadLetterSource", "", func(m *Message) *string { return &m.DeadLetterSource }),
+	integer("DeliveryCount", func(m *Message) *int64 { return &m.DeliveryCount }),
+	integer("SequenceNumber", func(m *Message) *int64 { return &m.SequenceNumber }),
+	date("EnqueuedTimeUtc", "EnqueuedTime", func(m *Message) *time.Time { return &m.EnqueuedTime }),
+	date("ExpiresAtUtc", "ExpiresAt", func(m *Message) *time.Time { return &m.ExpiresAt }),
+	{"LockToken", "", "a UUID in a JSON string inside a string", readLockToken},
+	{"ApplicationProperties", "UserProperties", "a JSON object", readProperties},
+	{"MessageSession", "SessionActions", "a JSON object, whose SessionLockedUntil is a date", readSession},
+}
+
+// slot is where metadata keeps the JSON of one key.
+type slot struct{ field, spelling int }
+
+var slots = func() map[string]slot {
+	all := map[string]slot{}
+	for i, f := range fields {
+		all[f.key] = slot{i, 0}
+		if f.twin != "" {
+			all[f.twin] = slot{i, 1}
+		}
+	}
+	return all
+}()
+
+// metadata holds the JSON of each field until it is known which can be trusted.
+type metadata struct {
+	raw       [len(fields)][2]jx.Raw
+	hasClient bool
+}
+
+// collect matches keys exactly: one in another letter case came from the body.
+func (meta *metadata) collect(d *jx.Decoder, key []byte) (err error) {
+	at, known := slots[string(key)]
+	if !known || d.Next() == jx.Null {
+		meta.hasClient = meta.hasClient || string(key) == "Client"
+		return d.Skip()
+	}
+	meta.raw[at.field][at.spelling], err = d.Raw()
+	return err
+}
+
+func (meta *metadata) fill(m *Message) error {
+	var d jx.Decoder
+	for i, f := range &fields {
+		key, raw := f.key, meta.raw[i][0]
+		if raw == nil {
+			key, raw = f.twin, meta.raw[i][1]
+		}
+		if raw == nil {
+			continue
+		}
+		d.ResetBytes(raw)
+		if f.read(&d, m) != nil {
+			return &fieldError{"Metadata." + key, f.want}
+		}
+	}
+	m.Manual = !meta.hasClient && m.LockToken == uuid.Nil
+	return nil
+}
+
+func text(key, twin string, target func(*Message) *string) field {
+	return field{key, twin, "a JSON string inside a string", func(d *jx.Decoder, m *Message) (err error) {
+		*target(m), err = readText(d)
+		return err
+	}}
+}
+
+func readText(d *jx.Decoder) (string, error) {
+	inner, err := d.StrBytes()
+	if err != nil {
+		return "", err
+	}
+	return decodeString(inner)
+}
+
+func integer(key string, target func(*Message) *int64) field {
+	return field{key, "", "an integer in a string", func(d *jx.Decoder, m *Message) error {
+		digits, err := d.StrBytes()
+		if err != nil {
+			return err
+		}
+		n, err := strconv.ParseInt(string(digits), 10, 64)
+		*target(m) = max(n, 0) // a manual run's may be -1
+		return err
+	}}
+}
+
+func date(key, twin string, target func(*Message) *time.Time) field {
+	return field{key, twin, "a date such as 2026-03-14T09:27:11", func(d *jx.Decoder, m *Message) (err error) {
+		*target(m), err = readTime(d)
+		return err
+	}}
+}
+
+// readTime returns the zero time for .NET's "never" and "not set", years 9999 and 1.
+func readTime(d *jx.Decoder) (time.Time, error) {
+	raw, err := d.StrBytes()
+	if err != nil {
+		return time.Time{}, err
+	}
+	const withoutZone = "2006-01-02T15:04:05"
+	layout := time.RFC3339
+	if len(raw) == len(withoutZone) {
+		layout = withoutZone
+	}
+	t, err := time.Parse(layout, string(raw))
+	if t = t.UTC(); err != nil || t.Year() <= 1 || t.Year() >= 9999 {
+		return time.Time{}, err
+	}
+	return t, nil
+}
+
+func readLockToken(d *jx.Decoder, m *Message) error {
+	token, err := readText(d)
+	if err == nil {
+		m.LockToken, err = uuid.Parse(token)
+	}
+	return err
+}
+
+func readProperties(d *jx.Decoder, m *Message) error {
+	return d.Obj(func(d *jx.Decoder, name string) error {
+		value, err := jsonvalue.Read(d)
+		m.Properties = append(m.Properties, Property{name, value})
+		return err
+	})
+}
+
+func readSession(d *jx.Decoder, m *Message) error {
+	return d.ObjBytes(func(d *jx.Decoder, key []byte) (err error) {
+		if string(key) != "SessionLockedUntil" {
+			return d.Skip()
+		}
+		m.SessionLockedUntil, err = readTime(d)
+		return err
+	})
+}
