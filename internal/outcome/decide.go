@@ -84,3 +84,19 @@ func (p Policy) Hold(d Delivery) time.Duration {
 	}
 	return p.Delays[min(max(d.Count-2, 0), len(p.Delays)-1)]
 }
+
+// Outlasts returns how long a failing message is held over all its attempts, when
+// no hold may be longer than longest.
+func (p Policy) Outlasts(lockDuration, longest time.Duration) time.Duration {
+	// The holds follow deliveries 2 to MaxAttempts-1. Past the listed ones, the last repeats.
+	holds := max(p.MaxAttempts-2, 0)
+	var total float64
+	for i := range min(holds, len(p.Delays)+1) {
+		hold := float64(min(p.Hold(Delivery{Count: i + 2, LockDuration: lockDuration}), longest))
+		if i == len(p.Delays) {
+			hold *= float64(holds - i)
+		}
+		total += hold
+	}
+	return time.Duration(min(total, 1<<62))
+}

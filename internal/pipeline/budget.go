@@ -1,0 +1,70 @@
+package pipeline
+
+import (
+	"context"
+	"time"
+
+	"github.com/sbfunc/sbfunc/internal/app"
+	"github.com/sbfunc/sbfunc/internal/settings"
+)
+
+const (
+	maxMargin = 30 * time.Second
+	// replyPatience and settlePatience are how long a passing fault is retried.
+	replyPatience  = time.Minute
+	settlePatience = 30 * time.Second
+	// forever stands in for no limit, and leaves room to add to it.
+	forever = 100 * 365 * 24 * time.Hour
+)
+
+// budget is the time that one invocation may take. It ends a margin before the
+// host would kill the handler or stop renewing the lock. Work that runs to the
+// very end is not wasted: its reply and its dead letter may use that margin.
+type budget struct {
+	length time.Duration
+	margin time.Duration
+	end    time.Time
+}
+
+func newBudget(f settings.Function, arrived time.Time, lockDuration time.Duration) budget {
+	renewal := f.MaxAutoLockRenewal
+	switch {
+	case f.ConsumeImmediately:
+		renewal = app.Unlimited // the process needs no lock
+	case renewal == 0:
+		renewal = lockDuration // renewal is off
+	}
+	limit := min(f.FunctionTimeout, renewal, forever)
+	margin := min(limit/5, maxMargin)
+	return budget{length: limit - margin, margin: margin, end: arrived.Add(limit - margin)}
+}
+
+// lastStart returns when it is too late to start a process. One started with no
+// time left would fail, and the message would take the blame for the wait.
+func (b budget) lastStart(timeout time.Duration) time.Time {
+	if timeout == 0 {
+		return b.end.Add(-b.length / 10)
+	}
+	return b.end.Add(-min(timeout, b.length/2))
+}
+
+// The side path's steps come in this order, and each may run one more quarter of
+// the margin past the budget. The last quarter is for the answer to the host.
+type step int
+
+const (
+	sendingResult step = iota + 1
+	settling
+	sendingError
+)
+
+// context returns the context of a call on the side path. It outlives ctx, so
+// that neither a timeout nor a shutdown stops an outcome half-way.
+func (b budget) context(ctx context.Context, s step) (context.Context, context.CancelFunc) {
+	patience := replyPatience
+	if s == settling {
+		patience = settlePatience
+	}
+	left := time.Until(b.end) + b.margin/4*time.Duration(s)
+	return context.WithTimeout(context.WithoutCancel(ctx), min(patience, left))
+}

@@ -1,0 +1,99 @@
+package pipeline
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/sbfunc/sbfunc/internal/invocation"
+	"github.com/sbfunc/sbfunc/internal/outcome"
+)
+
+// delivery is the state of one attempt.
+type delivery struct {
+	*Pipeline
+	message      *invocation.Message
+	invocationID string
+	arrived      time.Time
+	span         trace.Span
+	budget       budget
+
+	replyTo  string // "" if there is no address to trust
+	consumed bool   // the broker no longer has the message
+}
+
+// interruption is an attempt's end that is not the message's fault.
+type interruption struct{ error }
+
+func (d *delivery) handle(ctx context.Context) Result {
+	if d.function.Sessions && d.message.DeliveryCount != 1 {
+		if verdict, ok := d.verdicts.Get(d.Key()); ok {
+			return Result{Outcome: Skipped, Reason: verdict.Reason, Err: verdict.Err}
+		}
+	}
+	d.logArrival(ctx)
+
+	err := d.attempt(ctx)
+	if _, ok := errors.AsType[interruption](err); ok {
+		return Result{Outcome: Interrupted, Err: err}
+	}
+	return d.carryOut(ctx, d.function.Decide(d.facts(), err), err)
+}
+
+// attempt returns nil once the work is done and the broker has accepted its reply.
+func (d *delivery) attempt(ctx context.Context) error {
+	f, m := &d.function, d.message
+	if err := d.resolveReplyTo(); err != nil {
+		return outcome.DeadLetter(outcome.InvalidReplyTo, err)
+	}
+	if f.Sessions && m.DeliveryCount > int64(f.MaxAttempts) {
+		return outcome.DeadLetter(outcome.MaxAttemptsExceeded,
+			fmt.Errorf("all %d attempts were spent before this delivery: earlier log lines say how each ended", f.MaxAttempts))
+	}
+	value, err := d.run(ctx)
+	if err != nil || !f.Reply || m.Manual {
+		return err
+	}
+	if err := d.sendResult(ctx, value); err != nil {
+		return outcome.DeadLetter(outcome.ReplyFailed, fmt.Errorf("the process succeeded, but its reply to %q was not sent: %w", d.replyTo, err))
+	}
+	return nil
+}
+
+// facts returns what the decision may rely on.
+func (d *delivery) facts() outcome.Delivery {
+	facts := outcome.Delivery{
+		Count:        int(d.message.DeliveryCount),
+		LockDuration: d.lock.get(),
+		Consumed:     d.consumed || d.message.Manual,
+		Stuck:        d.message.LockToken == uuid.Nil && !d.function.Sessions,
+	}
+	if d.function.Entity.DeadLetters {
+		// The broker stops counting there, and has no further queue.
+		facts.Count, facts.Stuck = 0, true
+	}
+	return facts
+}
+
+// Key identifies the message across its deliveries. An id alone would not do:
+// senders reuse ids, and each subscriber of a topic sees the same one.
+func (d *delivery) Key() string {
+	f, m := &d.function, d.message
+	hash := sha256.New()
+	fmt.Fprintf(hash, "%q %q %d %d %q", strings.ToLower(f.Connection.Namespace), strings.ToLower(f.Entity.String()),
+		m.SequenceNumber, m.EnqueuedTime.Unix(), m.MessageID)
+	switch {
+	case m.Manual:
+		fmt.Fprint(hash, d.arrived.UnixNano())
+	case m.SequenceNumber == 0: // the body overwrote it
+		fmt.Fprint(hash, m.Body)
+	}
+	return hex.EncodeToString(hash.Sum(nil))
+}

@@ -1,0 +1,118 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/sbfunc/sbfunc/internal/settings"
+)
+
+const (
+	// probeWait is the most that asking the broker may delay a message. The
+	// question itself goes on, since a first connection can take longer.
+	probeWait = 2 * time.Second
+	// probeInterval is how long after a question the next may be asked.
+	probeInterval = time.Minute
+)
+
+// lockDuration is how long the entity's locks last. Reading that from the admin
+// API needs the Manage right, so it is learned by renewing a lock instead.
+type lockDuration struct {
+	mu        sync.Mutex
+	known     time.Duration
+	nextProbe time.Time
+	// firstProbe ends when the first question is answered, or at probeWait.
+	firstProbe <-chan struct{}
+}
+
+func (l *lockDuration) get() time.Duration {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return cmp.Or(l.known, settings.DefaultLockDuration)
+}
+
+// observe learns from a lock that ends at until. No lock is longer than the lock
+// duration, so the longest seen is the best guess. It returns false for one that
+// Service Bus cannot have given, as when the clocks disagree.
+func (l *lockDuration) observe(until time.Time) bool {
+	left := time.Until(until).Round(time.Second)
+	if left <= 0 || left > settings.MaxLockDuration+10*time.Second {
+		return false
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.known = max(l.known, min(left, settings.MaxLockDuration))
+	return true
+}
+
+// probe starts ask if the duration is unknown and a question is due. It returns
+// what to wait for, or nil. The messages that arrive during the first question
+// wait for it too; a later one, after a failure, delays only its own message.
+func (l *lockDuration) probe(ask func()) <-chan struct{} {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.known != 0 {
+		return nil
+	}
+	if time.Now().Before(l.nextProbe) {
+		return l.firstProbe
+	}
+	l.nextProbe = time.Now().Add(probeInterval)
+	wait, answered := context.WithTimeout(context.Background(), probeWait)
+	go func() {
+		defer answered()
+		ask()
+	}()
+	if l.firstProbe == nil {
+		l.firstProbe = wait.Done()
+	}
+	return wait.Done()
+}
+
+func (d *delivery) learnLockDuration(ctx context.Context) {
+	f, m := &d.function, d.message
+	switch {
+	case f.LockDuration != 0 || f.ConsumeImmediately || m.Manual:
+	case f.Sessions: // such a lock cannot be renewed from outside, but the host tells its end
+		d.lock.observe(m.SessionLockedUntil)
+	case m.LockToken != uuid.Nil:
+		if wait := d.lock.probe(func() { d.askLockDuration(ctx) }); wait != nil {
+			select {
+			case <-wait:
+			case <-ctx.Done():
+			}
+		}
+	}
+}
+
+func (d *delivery) askLockDuration(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), settlePatience)
+	defer cancel()
+	until, err := d.side.RenewLock(ctx, d.message.LockToken)
+	const unknown = "lock duration not learned: assuming 1m for now; set SBFUNC_LOCK_DURATION to skip the question"
+	switch {
+	case err != nil:
+		d.log.WarnContext(ctx, unknown, slog.Any("error", err))
+	case !d.lock.observe(until):
+		d.log.WarnContext(ctx, unknown, slog.String("error", "this machine's clock and the broker's disagree"), slog.Time("lockedUntil", until))
+	default:
+		d.log.InfoContext(ctx, "lock duration read from the broker", slog.Duration("lockDuration", d.lock.get()))
+	}
+}
+
+// lockedUntil returns the zero time for a message that is not locked.
+func (d *delivery) lockedUntil() time.Time {
+	switch {
+	case d.consumed || d.message.Manual:
+		return time.Time{}
+	case !d.message.SessionLockedUntil.IsZero():
+		return d.message.SessionLockedUntil
+	default:
+		return d.arrived.Add(d.lock.get())
+	}
+}

@@ -1,0 +1,97 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+)
+
+const binaryFix = `set "dataType": "binary" in function.json`
+
+// LogStart says what the function will do, and how long an outage its retries outlast.
+func (p *Pipeline) LogStart(ctx context.Context) {
+	f := p.function
+	attrs := []slog.Attr{
+		slog.String("entity", f.Entity.String()),
+		slog.String("namespace", f.Connection.Namespace),
+		slog.Int("maxConcurrent", f.MaxConcurrent),
+		slog.Bool("consumeImmediately", f.ConsumeImmediately),
+		slog.Bool("reply", f.Reply),
+		slog.Bool("replyErrors", f.ReplyErrors),
+		slog.Bool("retryOnError", f.RetryOnError),
+	}
+	if f.RetryOnError && !f.Entity.DeadLetters {
+		lock := p.lock.get()
+		outage := f.Outlasts(lock, newBudget(f, time.Now(), lock).length)
+		attrs = append(attrs, slog.Int("maxAttempts", f.MaxAttempts), slog.Duration("outlastsOutage", outage))
+		if f.LockDuration == 0 && len(f.Delays) == 0 {
+			attrs = append(attrs, slog.Duration("assumedLockDuration", lock))
+		}
+	}
+	p.log.LogAttrs(ctx, slog.LevelInfo, "function ready", attrs...)
+}
+
+// Logger returns the logger for the process.
+func (d *delivery) Logger() *slog.Logger {
+	return slog.New(d.log.Handler().WithAttrs(d.appendIDs(nil)))
+}
+
+func (d *delivery) appendIDs(attrs []slog.Attr) []slog.Attr {
+	m := d.message
+	attrs = append(attrs, slog.String("messageId", m.MessageID), slog.Int64("attempt", m.DeliveryCount))
+	for _, id := range [...]struct{ key, value string }{
+		{"correlationId", m.CorrelationID}, {"sessionId", m.SessionID}, {"invocationId", d.invocationID},
+	} {
+		if id.value != "" {
+			attrs = append(attrs, slog.String(id.key, id.value))
+		}
+	}
+	if span := d.span.SpanContext(); span.HasTraceID() {
+		attrs = append(attrs, slog.String("traceId", span.TraceID().String()))
+	}
+	if m.Manual {
+		attrs = append(attrs, slog.Bool("manual", true))
+	}
+	return attrs
+}
+
+// logLine is Logger().LogAttrs without the cost of a new logger.
+func (d *delivery) logLine(ctx context.Context, level slog.Level, text string, attrs ...slog.Attr) {
+	if d.log.Enabled(ctx, level) {
+		var line [12]slog.Attr
+		d.log.LogAttrs(ctx, level, text, append(d.appendIDs(line[:0]), attrs...)...)
+	}
+}
+
+func (d *delivery) logArrival(ctx context.Context) {
+	d.logLine(ctx, slog.LevelDebug, "attempt started", slog.Int("bodyBytes", len(d.message.Body)))
+	if lost := d.message.Overwritten; len(lost) > 0 {
+		d.logLine(ctx, slog.LevelWarn, "fields of the body overwrote the message's properties, which are left out: "+binaryFix, slog.Any("properties", lost))
+	}
+}
+
+func (d *delivery) logResult(ctx context.Context, r Result, took time.Duration) {
+	attrs := append(make([]slog.Attr, 0, 6), slog.String("outcome", string(r.Outcome)), slog.Duration("duration", took.Round(time.Microsecond)))
+	if r.Outcome == Retrying {
+		attrs = append(attrs, slog.Duration("hold", r.Hold.Round(time.Millisecond)))
+	}
+	if r.Reason != "" {
+		attrs = append(attrs, slog.String("reason", r.Reason))
+	}
+	if r.Err != nil {
+		attrs = append(attrs, slog.String("error", clip(r.Err.Error())))
+	}
+	if p, ok := errors.AsType[*panicError](r.Err); ok {
+		attrs = append(attrs, slog.String("stack", p.stack))
+	}
+
+	level := slog.LevelWarn
+	switch {
+	case r.Outcome == Completed:
+		level = slog.LevelInfo
+	case r.Reason != "" && r.Outcome != Skipped: // a final failure, whether or not it took effect
+		level = slog.LevelError
+	}
+	d.logLine(ctx, level, "attempt ended", attrs...)
+}

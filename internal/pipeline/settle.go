@@ -1,0 +1,74 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf16"
+
+	"github.com/sbfunc/sbfunc/internal/outcome"
+)
+
+// carryOut is the one place where a decision takes effect.
+func (d *delivery) carryOut(ctx context.Context, decision outcome.Decision, err error) Result {
+	switch decision.Action {
+	case outcome.Complete:
+		return Result{Outcome: Completed}
+	case outcome.Retry:
+		return Result{Outcome: Retrying, Reason: clip(decision.Reason), Err: err, Hold: decision.Hold}
+	case outcome.GiveUp:
+	}
+
+	result := Result{Outcome: Failed, Reason: clip(decision.Reason), Err: err}
+	description := clip(err.Error())
+	switch {
+	case d.message.Manual:
+		return result
+	case d.consumed:
+	case d.function.Sessions:
+		// Only the host can settle in a session. Refuse each redelivery until the
+		// broker dead-letters the message. The error itself may hold the body.
+		d.verdicts.Add(d.Key(), Result{Reason: result.Reason, Err: errors.New(description)})
+	default:
+		if settleErr := d.deadLetter(ctx, result.Reason, description); settleErr != nil {
+			return d.undecided(result, settleErr)
+		}
+		result.Outcome = DeadLettered
+	}
+	// Only now, so that no caller sees an error for a message that will run again.
+	d.sendError(ctx, result.Reason, description)
+	return result
+}
+
+func (d *delivery) deadLetter(ctx context.Context, reason, description string) error {
+	ctx, cancel := d.budget.context(ctx, settling)
+	defer cancel()
+	return d.side.DeadLetter(ctx, d.message.LockToken, reason, description)
+}
+
+// undecided turns a verdict that did not reach the broker into a retry.
+func (d *delivery) undecided(result Result, settleErr error) Result {
+	result.Outcome = Retrying
+	result.Err = fmt.Errorf("dead-lettering failed, so the process may run again: %w; the attempt failed with: %w", settleErr, result.Err)
+	if !errors.Is(settleErr, ErrLockLost) { // without the lock, a hold delays nothing
+		result.Hold = d.function.Hold(d.facts())
+	}
+	return result
+}
+
+// maxTextLength is the broker's limit on a reason or a description, in UTF-16 units.
+const maxTextLength = 4096
+
+// clip returns text as valid UTF-8 within the broker's limit.
+func clip(text string) string {
+	var clipped strings.Builder
+	length := 0
+	for _, r := range text {
+		if length += utf16.RuneLen(r); length > maxTextLength {
+			break
+		}
+		clipped.WriteRune(r)
+	}
+	return clipped.String()
+}
