@@ -1,0 +1,53 @@
+package handler
+
+import (
+	"log/slog"
+	"os"
+
+	"go.opentelemetry.io/otel/metric"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/sbfunc/sbfunc/internal/console"
+	"github.com/sbfunc/sbfunc/internal/telemetry"
+)
+
+// Option sets what an app setting cannot.
+type Option func(*config)
+
+type config struct {
+	log       *slog.Logger
+	providers telemetry.Providers
+}
+
+// WithLogger sends the log to logger, which then decides the level in place of
+// SBFUNC_LOG_LEVEL. By default it goes to the console, where the host reads it.
+func WithLogger(logger *slog.Logger) Option {
+	return func(c *config) { c.log = logger }
+}
+
+// WithTracerProvider sets where each attempt's span goes. The default is
+// OpenTelemetry's global provider.
+func WithTracerProvider(provider trace.TracerProvider) Option {
+	return func(c *config) { c.providers.Tracer = provider }
+}
+
+// WithMeterProvider sets where outcome counts and durations go. The default is
+// OpenTelemetry's global provider.
+func WithMeterProvider(provider metric.MeterProvider) Option {
+	return func(c *config) { c.providers.Meter = provider }
+}
+
+func newConfig(options []Option) config {
+	var c config
+	for _, option := range options {
+		option(&c)
+	}
+	return c
+}
+
+func (c config) logger(level slog.Level) *slog.Logger {
+	if c.log != nil {
+		return c.log
+	}
+	return console.NewLogger(os.Stdout, os.Stderr, level)
+}

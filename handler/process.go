@@ -1,0 +1,87 @@
+package handler
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/sbfunc/sbfunc/internal/attempt"
+	"github.com/sbfunc/sbfunc/internal/datacontract"
+	"github.com/sbfunc/sbfunc/internal/outcome"
+	"github.com/sbfunc/sbfunc/trigger"
+)
+
+// Process does the work for one message. Several run at once.
+//
+// With SBFUNC_REPLY on, the result is the reply: a string as text, a []byte as it
+// is, nil as an empty body, a reply.Message as it says, and anything else as JSON.
+//
+// An error, a panic or a timeout is a failure. With SBFUNC_RETRY_ON_ERROR on, the
+// first is retried at once, the next three after a lock duration each, and the
+// fifth is dead-lettered. With it off, the first is dead-lettered. The error's text
+// reaches the log, the dead letter and the error reply, so keep secrets out of it.
+//
+// ctx ends at the deadline, on shutdown, and when the host hangs up. A process that
+// ignores it is not stopped, and may overlap its own retry.
+type Process func(ctx context.Context, data *trigger.Data) (any, error)
+
+// Functions are an app's processes, by the name of the function's folder.
+type Functions map[string]Process
+
+// JSON returns a process that decodes the body's text into an In, by the rules of
+// encoding/json, and calls f. A body that does not fit is dead-lettered at once as
+// InvalidBody. The result is sent as JSON, even a string, unless it is a
+// reply.Message. [trigger.FromContext] gives f the message's properties.
+func JSON[In, Out any](f func(context.Context, In) (Out, error)) Process {
+	return func(ctx context.Context, data *trigger.Data) (any, error) {
+		var in In
+		text := data.Text()
+		if err := json.Unmarshal([]byte(text), &in); err != nil {
+			if datacontract.IsElement(text) {
+				err = errDataContractObject
+			}
+			return nil, DeadLetter(outcome.InvalidBody, err)
+		}
+		out, err := f(trigger.NewContext(ctx, data), in)
+		if err != nil {
+			return nil, err
+		}
+		switch any(out).(type) {
+		case nil, string, []byte: // which a Process would otherwise send as they are
+			encoded, err := json.Marshal(out)
+			return json.RawMessage(encoded), err
+		default:
+			return out, nil
+		}
+	}
+}
+
+var errDataContractObject = errors.New("the body is a DataContract object, and only DataContract strings are decoded: have the sender write JSON")
+
+// DeadLetter returns an error that dead-letters the message now, whatever attempts
+// remain. Use it when no retry can help. reason is a short name to filter by, such
+// as UnknownCustomer, and the error's text is the description. cause may be nil.
+//
+// It keeps its meaning when wrapped with %w.
+func DeadLetter(reason string, cause error) error {
+	return outcome.DeadLetter(reason, cause)
+}
+
+// RetryAfter returns a failure that is retried after delay, even with
+// SBFUNC_RETRY_ON_ERROR off. It counts as an attempt, so the last is still
+// dead-lettered. The wait is cut short where it would outlast the host's
+// functionTimeout, and a message that was consumed immediately is never retried.
+// cause may be nil.
+//
+// It keeps its meaning when wrapped with %w.
+func RetryAfter(delay time.Duration, cause error) error {
+	return outcome.RetryAfter(delay, cause)
+}
+
+// Logger returns a logger whose lines carry the function, the message's id, the
+// attempt and the trace id. Outside a process it returns [slog.Default].
+func Logger(ctx context.Context) *slog.Logger {
+	return attempt.Logger(ctx)
+}

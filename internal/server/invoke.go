@@ -1,0 +1,82 @@
+package server
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/julienschmidt/httprouter"
+
+	"github.com/sbfunc/sbfunc/internal/invocation"
+	"github.com/sbfunc/sbfunc/internal/pipeline"
+)
+
+// maxPayload has room for Service Bus's largest message, 100 MB, in base64.
+const maxPayload = 160 << 20
+
+// invocationIDHeader is in net/http's spelling, which spares converting it each time.
+const invocationIDHeader = "X-Azure-Functions-Invocationid"
+
+type route struct {
+	Function
+	log *slog.Logger
+}
+
+func (rt route) invoke(w http.ResponseWriter, r *http.Request, _ httprouter.Params) {
+	arrived, id := time.Now(), r.Header.Get(invocationIDHeader)
+	message, err := rt.decode(w, r)
+	if err != nil {
+		status := http.StatusBadRequest
+		if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+			status, err = http.StatusRequestEntityTooLarge, fmt.Errorf("the payload is larger than %d MiB", maxPayload>>20)
+		}
+		rt.log.ErrorContext(r.Context(), "invocation refused", "function", rt.Name, "invocationId", id, "error", err)
+		http.Error(w, err.Error(), status)
+		return
+	}
+
+	result := rt.Pipeline.Handle(r.Context(), message, id, arrived)
+	if result.Outcome == pipeline.Completed {
+		succeed(w)
+		return
+	}
+	select {
+	case <-time.After(result.Hold):
+	case <-r.Context().Done():
+	}
+	http.Error(w, string(result.Outcome)+": the handler's log says why", http.StatusInternalServerError)
+}
+
+// succeed writes the one answer that the host takes for success. Without a JSON
+// object, it would hang until its timeout.
+func succeed(w http.ResponseWriter) {
+	w.Header().Set("Content-Type", "application/json")
+	_, _ = io.WriteString(w, "{}") // if the host has gone, it redelivers
+}
+
+// buffers serve the payloads that fit them, which is nearly all.
+var buffers = sync.Pool{New: func() any { return new([16 << 10]byte) }}
+
+func (rt route) decode(w http.ResponseWriter, r *http.Request) (*invocation.Message, error) {
+	if r.ContentLength > maxPayload {
+		return nil, &http.MaxBytesError{Limit: maxPayload}
+	}
+	buffer := buffers.Get().(*[16 << 10]byte)
+	defer buffers.Put(buffer)
+
+	// The host sends no length, so a larger payload is known only by reading on.
+	n, err := io.ReadFull(r.Body, buffer[:])
+	payload := buffer[:n]
+	if err == nil {
+		payload, err = io.ReadAll(io.MultiReader(bytes.NewReader(payload), http.MaxBytesReader(w, r.Body, int64(maxPayload-n))))
+	}
+	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
+		return nil, fmt.Errorf("reading the payload: %w", err)
+	}
+	return invocation.Decode(payload, rt.Binding)
+}
