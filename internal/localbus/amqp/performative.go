@@ -30,7 +30,7 @@ type Attach struct {
 	Unsettled            Map
 	IncompleteUnsettled  bool
 	InitialDeliveryCount *uint32
-	MaxMessageSize       uint64
+	MaxMessageSize       *uint64
 	OfferedCapabilities  any
 	DesiredCapabilities  any
 	Properties           Map

@@ -146,7 +146,7 @@ func (ch *channel) writeFlow(f amqp.Flow) {
 	ch.write(&f)
 }
 
-func (ch *channel) blocked() bool { return ch.clientWindow == 0 }
+func (ch *channel) blocked() bool { return ch.clientWindow == 0 || ch.conn.broken }
 
 // deliver sends a message in as many frames as it needs. The channel must not be blocked.
 func (ch *channel) deliver(handle uint32, tag, message []byte, settled bool) (deliveryID uint32) {

@@ -34,6 +34,7 @@ type conn struct {
 
 	mu           sync.Mutex // guards the rest, and the connection's channels and links
 	out          *bufio.Writer
+	broken       bool // a write failed, so no more messages are taken for this client
 	maxFrameSize int
 	channels     map[uint16]*channel
 	sessions     map[string]*consumer // the links that hold a Service Bus session, by name
@@ -91,7 +92,8 @@ func (c *conn) do(f func()) {
 
 // write buffers a frame. The buffer keeps any error for Flush.
 func (c *conn) write(f amqp.Frame) {
-	_, _ = c.out.Write(f.Append(c.out.AvailableBuffer()))
+	_, err := c.out.Write(f.Append(c.out.AvailableBuffer()))
+	c.broken = err != nil
 }
 
 func (c *conn) handshake(ctx context.Context) error {

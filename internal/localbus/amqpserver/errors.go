@@ -62,8 +62,16 @@ func wireError(err error) *amqp.Error {
 		return nil
 	}
 	condition, _ := classify(err)
-	// The text may quote a client's input, and has to fit in a frame.
-	return &amqp.Error{Condition: condition, Description: fmt.Sprintf("%.400s", err)}
+	return &amqp.Error{Condition: condition, Description: describe(err)}
+}
+
+func describe(err error) string {
+	text := fmt.Sprintf("%.400s", err) // it may quote a client's input, and has to fit in a frame
+	if errors.Is(err, broker.ErrNotFound) {
+		// Without these words, the JavaScript SDK reports a network problem.
+		return "The messaging entity at this address could not be found (" + text + ")"
+	}
+	return text
 }
 
 // outcomeOf is the state that tells a client how its transfer or disposition went.

@@ -27,7 +27,7 @@ type incoming struct {
 func (l *link) openIncoming(maxSize int, accept func(format uint32, message []byte) error) {
 	in := &incoming{link: l, maxSize: maxSize, accept: accept, deliveryCount: valueOf(l.request.InitialDeliveryCount)}
 	l.role = in
-	l.answer(func(a *amqp.Attach) { a.MaxMessageSize = uint64(maxSize) })
+	l.answer(func(a *amqp.Attach) { a.MaxMessageSize = new(uint64(maxSize)) })
 	in.grantCredit()
 }
 

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/sbfunc/sbfunc/internal/localbus/amqp"
-	"github.com/sbfunc/sbfunc/internal/localbus/broker"
 )
 
 // A link carries messages one way between a client and an entity, $management or $cbs.
@@ -101,11 +100,9 @@ func (l *link) answer(edit func(*amqp.Attach)) {
 		ReceiverSettleMode: l.request.ReceiverSettleMode,
 		Source:             new(valueOf(l.request.Source)),
 		Target:             &amqp.Target{Address: l.targetAddress()},
-		MaxMessageSize:     broker.MaxMessageSize,
 	}
 	if !a.IsReceiver {
-		// No limit: annotations and a dead letter's reason make a message larger than it was sent.
-		a.InitialDeliveryCount, a.MaxMessageSize = new(uint32(0)), 0
+		a.InitialDeliveryCount = new(uint32(0))
 	}
 	if edit != nil {
 		edit(a)

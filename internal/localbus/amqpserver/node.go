@@ -73,7 +73,7 @@ func statusProperties(status int32, err error) amqp.Map {
 	if err != nil {
 		var condition amqp.Symbol
 		condition, status = classify(err)
-		description = err.Error()
+		description = describe(err)
 		set("error-condition", "errorCondition", condition)
 	}
 	set("status-code", "statusCode", status)
