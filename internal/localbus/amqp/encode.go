@@ -10,18 +10,18 @@ import (
 )
 
 // Append adds the encoding of a value, or of a composite such as *Attach, to b.
-// It always uses a type's widest form, which is also the one that suits an array.
+// Except for a bool, it uses a type's widest form, which is also the one that suits an array.
 // It panics on any other Go type.
 func Append(b []byte, value any) []byte {
 	be := binary.BigEndian
 	switch v := value.(type) {
 	case nil:
 		return append(b, codeNull)
-	case bool:
+	case bool: // the JavaScript SDK reads the wide form as a number
 		if v {
-			return append(b, codeBool, 1)
+			return append(b, codeTrue)
 		}
-		return append(b, codeBool, 0)
+		return append(b, codeFalse)
 	case uint8:
 		return append(b, codeUbyte, v)
 	case uint16:
@@ -76,6 +76,13 @@ func Append(b []byte, value any) []byte {
 	}
 }
 
+func appendWideBool(b []byte, v bool) []byte {
+	if v {
+		return append(b, codeBool, 1)
+	}
+	return append(b, codeBool, 0)
+}
+
 func appendSized[T ~string | ~[]byte](b []byte, code byte, v T) []byte {
 	return append(binary.BigEndian.AppendUint32(append(b, code), uint32(len(v))), v...)
 }
@@ -89,7 +96,11 @@ func appendCompound(b []byte, code byte, items []any) []byte {
 	}
 	for i, item := range items {
 		at := len(b)
-		b = Append(b, item)
+		if flag, ok := item.(bool); ok && code == codeArray {
+			b = appendWideBool(b, flag)
+		} else {
+			b = Append(b, item)
+		}
 		if code == codeArray && i > 0 { // elements share the first one's format code
 			b = slices.Delete(b, at, at+1)
 		}
