@@ -89,7 +89,8 @@ func (b *Broker) Entity(path string) (*Entity, error) {
 	if strings.Contains(key(path), "/$transfer") {
 		return nil, fmt.Errorf("%w transfer dead-letter queues", ErrUnsupported)
 	}
-	return nil, fmt.Errorf("%w: the local bus has no %q: check the name, or add it to emulator.json", ErrNotFound, path)
+	// The JavaScript SDK knows this error by Azure's words, "the messaging entity … could not be found".
+	return nil, fmt.Errorf("%w: the messaging entity %q could not be found on the local bus: check the name, or add it to emulator.json", ErrNotFound, path)
 }
 
 // Throttle makes every send fail with ErrBusy until it is turned off.
