@@ -81,7 +81,7 @@ func TestFindings(t *testing.T) {
 		"no process":      {[]edit{{source, "orders", "other"}}, []string{`warning: …cmd/handler does not mention "orders"`}},
 		"no connection":   {[]edit{{function, `"Bus"`, `""`}, {local, `"Bus"`, `"ServiceBus"`}}, []string{"warning: …scale up from zero"}},
 		"long timeout":    {[]edit{set(`"SBFUNC_TIMEOUT": "1h"`)}, []string{"warning: …SBFUNC_TIMEOUT (1h0m0s) is never reached"}},
-		"long delay":      {[]edit{set(`"SBFUNC_RETRY_DELAY": "1m,1m,15m"`)}, []string{"warning: …too short for a hold of 15m0s"}},
+		"long delay":      {[]edit{set(`"SBFUNC_RETRY_DELAY": "1m,1m,9m45s"`)}, []string{"warning: …leaves 9m30s, too short for a hold of 9m45s"}},
 		"long lock":       {[]edit{{host, "00:10:00", "00:01:30"}}, []string{"warning: …too short for a hold of 2m0s"}},
 		"few deliveries":  {[]edit{{emulator, "10", "4"}}, []string{`warning: …MaxDeliveryCount of "in" is 4`}},
 		"countless tries": {[]edit{set(`"SBFUNC_MAX_ATTEMPTS": 2000000000`)}, []string{"warning: …MaxDeliveryCount"}},

@@ -13,6 +13,7 @@ import (
 
 	"github.com/sbfunc/sbfunc/internal/localbus"
 	"github.com/sbfunc/sbfunc/internal/outcome"
+	"github.com/sbfunc/sbfunc/internal/pipeline"
 	"github.com/sbfunc/sbfunc/internal/settings"
 	"github.com/sbfunc/sbfunc/internal/spelling"
 )
@@ -65,24 +66,24 @@ func (r *Report) checkRegistered(dir string, f settings.Function) {
 
 // checkTimes warns of waits that one invocation has no room for.
 func (r *Report) checkTimes(f settings.Function, entities localbus.Config) {
-	limit, key := f.FunctionTimeout, "functionTimeout"
-	if f.MaxAutoLockRenewal < limit {
-		limit, key = f.MaxAutoLockRenewal, "maxAutoLockRenewalDuration"
+	entity, _ := entities.Find(f.Entity.String())
+	lock := cmp.Or(f.LockDuration, entity.LockDuration, settings.DefaultLockDuration)
+	budget, key := pipeline.Budget(f, lock), "functionTimeout"
+	if f.MaxAutoLockRenewal < f.FunctionTimeout && !f.ConsumeImmediately {
+		key = "maxAutoLockRenewalDuration"
 	}
-	if f.Timeout >= limit {
-		r.warn("%s: SBFUNC_TIMEOUT (%s) is never reached, because %s in host.json is %s: raise that, or lower the setting", f.Name, f.Timeout, key, limit)
+	if f.Timeout > budget {
+		r.warn("%s: SBFUNC_TIMEOUT (%s) is never reached, because %s in host.json leaves %s: raise that, or lower the setting", f.Name, f.Timeout, key, budget)
 	}
 	if !f.RetryOnError {
 		return
 	}
-	entity, _ := entities.Find(f.Entity.String())
-	lock := cmp.Or(f.LockDuration, entity.LockDuration, settings.DefaultLockDuration)
 	var longest time.Duration
 	// The first failure has no hold, the last one dead-letters, and the last delay repeats.
 	for count := 2; count < min(f.MaxAttempts, len(f.Delays)+3); count++ {
 		longest = max(longest, f.Hold(outcome.Delivery{Count: count, LockDuration: lock}))
 	}
-	if longest >= limit {
-		r.warn("%s: %s in host.json (%s) is too short for a hold of %s, so retries come early: raise it, or shorten SBFUNC_RETRY_DELAY", f.Name, key, limit, longest)
+	if longest > budget {
+		r.warn("%s: %s in host.json leaves %s, too short for a hold of %s, so retries come early: raise it, or shorten SBFUNC_RETRY_DELAY", f.Name, key, budget, longest)
 	}
 }

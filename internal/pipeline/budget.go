@@ -39,6 +39,11 @@ func newBudget(f settings.Function, arrived time.Time, lockDuration time.Duratio
 	return budget{length: limit - margin, margin: margin, end: arrived.Add(limit - margin)}
 }
 
+// Budget returns the time that one invocation of f has for its wait, process and hold.
+func Budget(f settings.Function, lockDuration time.Duration) time.Duration {
+	return newBudget(f, time.Time{}, lockDuration).length
+}
+
 // lastStart returns when it is too late to start a process. One started with no
 // time left would fail, and the message would take the blame for the wait.
 func (b budget) lastStart(timeout time.Duration) time.Time {
