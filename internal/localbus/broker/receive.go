@@ -19,7 +19,7 @@ const (
 // CanReceive returns the reason why a receiver without a session cannot use the entity, or nil.
 func (e *Entity) CanReceive() error {
 	if e.settings.RequiresSession {
-		return e.notAllowed("requires sessions: accept a session to receive from it")
+		return e.notAllowed("requires sessions: accept a session to receive from it, with an SDK (REST cannot)")
 	}
 	return e.holdsMessages()
 }
