@@ -1,0 +1,146 @@
+// Package faultproxy stands between a test's clients and its bus, on loopback, and
+// breaks their connections on demand.
+package faultproxy
+
+import (
+	"net"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/sbfunc/sbfunc/internal/app"
+)
+
+// Proxy forwards connections to a bus. Cut, Stall and DropAnswers hit those that are
+// open, and return how many they hit. Later ones work, unless Refuse is on.
+type Proxy struct {
+	// ConnectionString is the bus's, with the proxy's address.
+	ConnectionString string
+
+	refusing atomic.Bool
+	accepted atomic.Int64
+	dropped  atomic.Int64
+
+	mu   sync.Mutex
+	open map[*connection]struct{}
+}
+
+type connection struct {
+	client, bus               net.Conn
+	dropRequests, dropAnswers atomic.Bool
+}
+
+// Start serves the bus of connectionString on a free port, until the test ends.
+func Start(t testing.TB, connectionString string) *Proxy {
+	t.Helper()
+	bus, err := app.ParseConnection("the bus's connection", connectionString)
+	if err != nil || !bus.IsLoopback() {
+		t.Fatalf("the proxy needs the connection string of a bus on loopback (error: %v)", err)
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := &Proxy{
+		ConnectionString: strings.Replace(connectionString, bus.Namespace, listener.Addr().String(), 1),
+		open:             map[*connection]struct{}{},
+	}
+	var accepting, forwarding sync.WaitGroup
+	accepting.Go(func() {
+		for {
+			client, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			if c := p.connect(client, bus.Namespace); c != nil {
+				forwarding.Go(func() { p.forward(c, c.client, c.bus, &c.dropRequests) })
+				forwarding.Go(func() { p.forward(c, c.bus, c.client, &c.dropAnswers) })
+			}
+		}
+	})
+	t.Cleanup(func() {
+		_ = listener.Close()
+		accepting.Wait()
+		p.Cut()
+		forwarding.Wait()
+	})
+	return p
+}
+
+// Cut closes connections, as a broker's restart does.
+func (p *Proxy) Cut() int { return p.each((*connection).close) }
+
+// Stall silences connections for good and leaves them open, as a firewall does
+// that has forgotten them.
+func (p *Proxy) Stall() int {
+	return p.each(func(c *connection) {
+		c.dropRequests.Store(true)
+		c.dropAnswers.Store(true)
+	})
+}
+
+// DropAnswers is Stall in one direction: the bus acts on a call, and the client never hears.
+func (p *Proxy) DropAnswers() int {
+	return p.each(func(c *connection) { c.dropAnswers.Store(true) })
+}
+
+// Refuse closes each new connection at once, until it is turned off.
+func (p *Proxy) Refuse(on bool) { p.refusing.Store(on) }
+
+// Accepted returns how many connections clients have made, refused ones included.
+func (p *Proxy) Accepted() int { return int(p.accepted.Load()) }
+
+// Dropped returns how many bytes Stall and DropAnswers have swallowed.
+func (p *Proxy) Dropped() int { return int(p.dropped.Load()) }
+
+// Open returns the number of open connections.
+func (p *Proxy) Open() int { return p.each(func(*connection) {}) }
+
+func (p *Proxy) each(f func(*connection)) int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for c := range p.open {
+		f(c)
+	}
+	return len(p.open)
+}
+
+// connect returns nil if it has hung up on the client.
+func (p *Proxy) connect(client net.Conn, address string) *connection {
+	p.mu.Lock() // before Refuse is read, so that no connection slips past Refuse and then Cut
+	defer p.mu.Unlock()
+	p.accepted.Add(1)
+	if !p.refusing.Load() {
+		if bus, err := net.Dial("tcp", address); err == nil {
+			c := &connection{client: client, bus: bus}
+			p.open[c] = struct{}{}
+			return c
+		}
+	}
+	_ = client.Close()
+	return nil
+}
+
+func (p *Proxy) forward(c *connection, from, to net.Conn, drop *atomic.Bool) {
+	for buffer := make([]byte, 32<<10); ; {
+		n, err := from.Read(buffer)
+		if err != nil {
+			break
+		}
+		if drop.Load() {
+			p.dropped.Add(int64(n))
+		} else if _, err := to.Write(buffer[:n]); err != nil {
+			break
+		}
+	}
+	c.close()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.open, c)
+}
+
+func (c *connection) close() {
+	_ = c.client.Close()
+	_ = c.bus.Close()
+}
