@@ -10,7 +10,7 @@ import (
 	"github.com/sbfunc/sbfunc/internal/localbus/broker"
 )
 
-// The description of a bus's entities.
+// Config and its parts describe a bus's entities.
 type (
 	Config            = broker.Config
 	Queue             = broker.Queue

@@ -2,6 +2,7 @@ package amqpserver
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"math"
 	"slices"
@@ -109,7 +110,7 @@ func TestProtocolErrorsCloseWithAReason(t *testing.T) {
 	}
 	first.equal(first.greet("GET / HT"), amqp.ProtocolSASL)
 	_, err := amqp.ReadFrame(first.socket)
-	first.equal(err == io.EOF, true)
+	first.equal(errors.Is(err, io.EOF), true)
 }
 
 func TestSectionsArriveByteForByte(t *testing.T) {
