@@ -10,12 +10,16 @@ import (
 	"github.com/sbfunc/sbfunc/internal/localbus/broker"
 )
 
-// Config and its parts describe a bus's entities.
 type (
-	Config            = broker.Config
-	Queue             = broker.Queue
-	Topic             = broker.Topic
-	Subscription      = broker.Subscription
+	// Config lists a bus's entities.
+	Config = broker.Config
+	// Queue describes a queue.
+	Queue = broker.Queue
+	// Topic describes a topic.
+	Topic = broker.Topic
+	// Subscription describes a topic's subscription.
+	Subscription = broker.Subscription
+	// CorrelationFilter is a subscription's rule.
 	CorrelationFilter = broker.CorrelationFilter
 )
 
