@@ -153,7 +153,7 @@ func TestStdoutIsTheReplyUnchanged(t *testing.T) {
 	const text = "text/plain; charset=utf-8"
 	unread := &trigger.Data{Body: strings.Repeat("x", 1<<20)}
 	for stdout, want := range map[string]string{
-		" {\"a\": 1}\r\n": "application/json", "[1]": "application/json",
+		"\n{\"a\": 1}\r\n": "application/json", "[1]": "application/json",
 		"42\n": text, "{é": text, "": text, "[\"\xff\"]": "application/octet-stream",
 	} {
 		body, contentType := output(t.Context(), t, program("print", strconv.Quote(stdout)), ".", unread)

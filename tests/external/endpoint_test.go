@@ -2,6 +2,7 @@ package external_test
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -28,12 +29,10 @@ func TestEndpointSeesEachAttemptUnderOneKey(t *testing.T) {
 	})
 
 	m := message("same-id", "order")
-	for name, value := range map[string]any{
+	maps.Copy(m.ApplicationProperties, map[string]any{
 		"Authorization": "Bearer forged", "x-tenant": "forged", "Idempotency-Key": "forged", "Cookie": "forged",
 		"note": "a\r\nX-Admin: true", "count": int32(3), "price": 3.0,
-	} {
-		m.ApplicationProperties[name] = value
-	}
+	})
 	keys := map[string]int{}
 	for range 2 {
 		s.Send(stack.Requests, m)
