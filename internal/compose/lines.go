@@ -1,0 +1,121 @@
+package compose
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
+	"github.com/go-faster/jx"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/sbfunc/sbfunc/internal/content"
+	"github.com/sbfunc/sbfunc/internal/jsonvalue"
+	"github.com/sbfunc/sbfunc/trigger"
+)
+
+// maxLineSize holds the largest batch, 1 MB, as both escaped text and base64.
+const maxLineSize = 8 << 20
+
+const lineForm = `{"body": "text, or any JSON", "properties": {"BrokerProperties.MessageId": "1041", "region": "eu"}}`
+
+// Line is a message, and where it stood in its file.
+type Line struct {
+	Number  int
+	Message *azservicebus.Message
+}
+
+// Lines reads JSON Lines in trigger data's JSON form, up to the first bad line.
+// The overrides replace each line's properties of the same names.
+func Lines(r io.Reader, overrides map[string]any) ([]Line, error) {
+	scanner := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+	scanner.Buffer(nil, maxLineSize)
+	var lines []Line
+	number := 1
+	for ; scanner.Scan(); number++ {
+		text := bytes.Trim(scanner.Bytes(), " \t\r\ufeff") // joining files leaves byte order marks inside
+		if len(text) == 0 {
+			continue
+		}
+		m, err := parseLine(text, overrides)
+		if err != nil {
+			return nil, fmt.Errorf("line %d: %w", number, err)
+		}
+		lines = append(lines, Line{number, m})
+	}
+	if errors.Is(scanner.Err(), bufio.ErrTooLong) {
+		return nil, fmt.Errorf("line %d: it is over %d MB: send so large a body with --file", number, maxLineSize>>20)
+	}
+	return lines, scanner.Err()
+}
+
+func parseLine(text []byte, overrides map[string]any) (*azservicebus.Message, error) {
+	if !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 {
+		return nil, errors.New("it is not UTF-8: save the file as UTF-8")
+	}
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(text, &fields) != nil {
+		return nil, notInForm("it is not one whole JSON object")
+	}
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		if name != "body" && name != "bodyBase64" && name != "properties" {
+			return nil, notInForm(fmt.Sprintf("it has the unknown field %.40q", name))
+		}
+	}
+	m, err := parseBody(fields["body"], fields["bodyBase64"])
+	if err != nil {
+		return nil, err
+	}
+	properties, err := parseProperties(fields["properties"])
+	if err != nil {
+		return nil, notInForm(`"properties" is not an object`)
+	}
+	maps.Copy(properties, overrides)
+	return m, finish(m, properties)
+}
+
+func notInForm(why string) error {
+	return fmt.Errorf("%s: write each message on one line, as %s", why, lineForm)
+}
+
+func parseBody(body, base64 json.RawMessage) (*azservicebus.Message, error) {
+	var text string
+	isText := bytes.HasPrefix(body, []byte(`"`)) && json.Unmarshal(body, &text) == nil
+	switch {
+	case base64 != nil:
+		var exact []byte
+		if json.Unmarshal(base64, &exact) != nil {
+			return nil, errors.New(`"bodyBase64" is not base64: correct it, or remove it to send "body"`)
+		}
+		// Like JSON, the conversion to runes replaces each byte that is not UTF-8.
+		if data := (trigger.Data{Body: string(exact)}); body != nil && text != string([]rune(data.Text())) {
+			return nil, errors.New(`"body" and "bodyBase64" differ: remove the one that you do not mean`)
+		}
+		return &azservicebus.Message{Body: exact}, nil
+	case isText:
+		return &azservicebus.Message{Body: []byte(text)}, nil
+	case body != nil:
+		return &azservicebus.Message{Body: body, ContentType: new(content.JSON)}, nil
+	default:
+		return nil, notInForm(`it has no "body"`)
+	}
+}
+
+func parseProperties(object json.RawMessage) (map[string]any, error) {
+	properties := make(map[string]any)
+	if object == nil || string(object) == "null" {
+		return properties, nil
+	}
+	err := jx.DecodeBytes(object).Obj(func(d *jx.Decoder, name string) (err error) {
+		properties[name], err = jsonvalue.Read(d)
+		return err
+	})
+	return properties, err
+}
