@@ -1,0 +1,245 @@
+// Package tools_test runs the built sbfunc's message commands against a local bus.
+package tools_test
+
+import (
+	"context"
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
+
+	"github.com/sbfunc/sbfunc/internal/app"
+	"github.com/sbfunc/sbfunc/internal/localbus"
+	"github.com/sbfunc/sbfunc/internal/localbus/broker"
+	"github.com/sbfunc/sbfunc/tests/internal/stack"
+)
+
+const (
+	orders     = "orders" // the app's queue
+	deadOrders = orders + "/$DeadLetterQueue"
+)
+
+var entities = localbus.Config{
+	Queues: []localbus.Queue{
+		{Name: orders},
+		{Name: "other"},
+		{Name: "once", RequiresDuplicateDetection: true},
+		{Name: "fragile", MaxDeliveryCount: 1},
+		{Name: "sessions", RequiresSession: true},
+		{Name: "answers", RequiresSession: true},
+	},
+	Topics: []localbus.Topic{{Name: "events", Subscriptions: []localbus.Subscription{
+		{Name: "audit"}, {Name: "billing", RequiresSession: true},
+	}}},
+}
+
+// A desk is an operator's: an app folder, and a bus whose every event the test sees.
+type desk struct {
+	*stack.Bus
+	t     *testing.T
+	local *localbus.Bus
+	dir   string
+
+	mu     sync.Mutex
+	events []broker.Event
+	hook   func(broker.Event)
+}
+
+func newDesk(t *testing.T) *desk {
+	t.Parallel()
+	d := &desk{t: t, dir: t.TempDir()}
+	var err error
+	d.local, err = localbus.Start(entities, localbus.Options{Observer: d.observe})
+	d.check(err)
+	t.Cleanup(func() { _ = d.local.Close() })
+	d.Bus = stack.Connect(t, d.local.ConnectionString())
+
+	stack.WriteFile(t, d.dir, "host.json", `{"version": "2.0"}`)
+	stack.WriteFile(t, d.dir, "local.settings.json", fmt.Sprintf(`{"Values": {"Bus": %q, "ReplyQueue": "answers"}}`, d.ConnectionString))
+	d.addFunction("quote", orders)
+	return d
+}
+
+func (d *desk) addFunction(name, queue string) {
+	stack.WriteFile(d.t, d.dir, name+"/function.json",
+		fmt.Sprintf(`{"bindings": [{"type": "serviceBusTrigger", "name": "m", "queueName": %q, "connection": "Bus"}]}`, queue))
+}
+
+func (d *desk) observe(e broker.Event) {
+	d.mu.Lock()
+	d.events = append(d.events, e)
+	hook := d.hook
+	d.mu.Unlock()
+	if hook != nil {
+		hook(e)
+	}
+}
+
+// on has the bus call hook with each event from now on, and wait for it.
+func (d *desk) on(hook func(broker.Event)) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.hook = hook
+}
+
+// happened returns the messages of the events of a kind on an entity.
+func (d *desk) happened(kind broker.EventKind, entity string) []broker.Message {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	var found []broker.Message
+	for _, e := range d.events {
+		if e.Kind == kind && e.Entity == entity {
+			found = append(found, e.Message)
+		}
+	}
+	return found
+}
+
+func (d *desk) check(err error) {
+	d.t.Helper()
+	if err != nil {
+		d.t.Fatal(err)
+	}
+}
+
+func (d *desk) context() context.Context {
+	ctx, cancel := context.WithTimeout(d.t.Context(), stack.Patience)
+	d.t.Cleanup(cancel)
+	return ctx
+}
+
+func (d *desk) receiver(entity string) *azservicebus.Receiver {
+	r, err := app.ParseEntity(entity).NewReceiver(d.Client)
+	d.check(err)
+	return r
+}
+
+// bury dead-letters the next n messages of an entity.
+func (d *desk) bury(entity string, n int, reason, description string) {
+	d.t.Helper()
+	r, ctx := d.receiver(entity), d.context()
+	for range n {
+		batch, err := r.ReceiveMessages(ctx, 1, nil)
+		d.check(err)
+		d.check(r.DeadLetterMessage(ctx, batch[0], &azservicebus.DeadLetterOptions{Reason: &reason, ErrorDescription: &description}))
+	}
+	d.check(r.Close(ctx))
+}
+
+// fail makes dead letters whose ids are also their bodies.
+func (d *desk) fail(queue, reason string, ids ...string) {
+	d.t.Helper()
+	d.Send(queue, withIDs(ids...)...)
+	d.bury(queue, len(ids), reason, "it failed")
+}
+
+func withIDs(ids ...string) []*azservicebus.Message {
+	var messages []*azservicebus.Message
+	for _, id := range ids {
+		messages = append(messages, &azservicebus.Message{MessageID: &id, Body: []byte(id)})
+	}
+	return messages
+}
+
+func numbered(prefix string, n int) []string {
+	ids := make([]string, n)
+	for i := range ids {
+		ids[i] = fmt.Sprint(prefix, i)
+	}
+	return ids
+}
+
+// wantBodies checks what a queue holds, in order.
+func (d *desk) wantBodies(queue string, want ...string) {
+	d.t.Helper()
+	var got []string
+	for _, m := range d.Peek(queue) {
+		got = append(got, string(m.Body))
+	}
+	if !slices.Equal(got, want) {
+		d.t.Errorf("%s holds %q, want %q", queue, got, want)
+	}
+}
+
+// A run is one sbfunc command in the app's folder.
+type run struct {
+	*exec.Cmd
+	t              *testing.T
+	stdout, stderr strings.Builder
+}
+
+func (d *desk) command(args ...string) *run {
+	r := &run{Cmd: stack.Command(d.t, args...), t: d.t}
+	r.Dir, r.Stdout, r.Stderr = d.dir, &r.stdout, &r.stderr
+	return r
+}
+
+func (r *run) input(text string) *run {
+	r.Stdin = strings.NewReader(text)
+	return r
+}
+
+func (r *run) start() *run {
+	r.t.Helper()
+	if err := r.Start(); err != nil {
+		r.t.Fatal(err)
+	}
+	r.t.Cleanup(func() { _ = r.Process.Kill() })
+	return r
+}
+
+func (r *run) exits(want int) {
+	r.t.Helper()
+	if r.Process == nil {
+		r.start()
+	}
+	defer time.AfterFunc(stack.Patience, func() { _ = r.Process.Kill() }).Stop()
+	_ = r.Wait()
+	if got := r.ProcessState.ExitCode(); got != want {
+		r.t.Fatalf("%.300q exited with %d, want %d\n%.2000s\n%s", r.Args[1:], got, want, &r.stdout, &r.stderr)
+	}
+}
+
+// succeeds returns the standard output. Each part must be in that or the standard error.
+func (r *run) succeeds(parts ...string) string {
+	r.t.Helper()
+	r.exits(0)
+	r.mentions(r.stdout.String()+r.stderr.String(), parts)
+	return r.stdout.String()
+}
+
+// fails checks that the error is the last line, and has each part.
+func (r *run) fails(parts ...string) {
+	r.t.Helper()
+	r.exits(1)
+	_, line, found := strings.Cut(r.stderr.String(), "sbfunc: ")
+	if !found || strings.Count(line, "\n") != 1 {
+		r.t.Errorf("%q: the error is not one line:\n%s", r.Args[1:], &r.stderr)
+	}
+	r.mentions(line, parts)
+}
+
+func (r *run) mentions(text string, parts []string) {
+	r.t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			r.t.Errorf("%.300q does not say %q:\n%.2000s", r.Args[1:], part, text)
+		}
+	}
+}
+
+// column returns one field of each row of a table.
+func column(table string, field int) []string {
+	var cells []string
+	for line := range strings.Lines(table) {
+		if !strings.HasPrefix(line, "SEQ") {
+			cells = append(cells, strings.Fields(line)[field])
+		}
+	}
+	return cells
+}

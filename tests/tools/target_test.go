@@ -1,0 +1,119 @@
+package tools_test
+
+import (
+	"io"
+	"net"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
+	"github.com/Azure/go-amqp"
+
+	"github.com/sbfunc/sbfunc/tests/internal/stack"
+)
+
+var everyCommand = [][]string{{"send", "a"}, {"call", "a"}, {"peek"}, {"dlq", "list"}, {"dlq", "resubmit", "--all"}}
+
+func (d *desk) everyCommandFails(flags []string, parts ...string) {
+	d.t.Helper()
+	var runs []*run
+	for _, args := range everyCommand {
+		runs = append(runs, d.command(slices.Concat(args, flags)...).start())
+	}
+	for _, r := range runs {
+		r.fails(parts...)
+		if strings.Contains(r.stderr.String(), "SAS_KEY_VALUE") {
+			d.t.Errorf("%q printed the key", r.Args[1])
+		}
+	}
+}
+
+func TestChoosingTheEntity(t *testing.T) {
+	d := newDesk(t)
+	empty := t.TempDir()
+	d.command("peek", "--dir", empty).fails("not a function app", "--connection and --entity")
+	d.command("send", "no app", "--dir", empty, "--connection", d.ConnectionString, "-e", "other").succeeds()
+
+	d.addFunction("ship", "other")
+	d.command("send", "a").fails("--function one of quote, ship")
+	d.command("send", "a", "--function", "bill").fails(`no function "bill"`, "quote, ship")
+	d.command("send", "by function", "--function", "SHIP").succeeds()
+	d.command("send", "by entity", "-e", "once").succeeds()
+
+	stack.WriteFile(t, d.dir, "local.settings.json", `{"Values": {}}`)
+	d.command("send", "a", "--function", "ship").fails("set Bus")
+	d.command("send", "by connection", "--function", "ship", "--connection", d.ConnectionString).succeeds()
+	d.wantBodies("other", "no app", "by function", "by connection")
+	d.wantBodies("once", "by entity")
+}
+
+func TestMissingEntity(t *testing.T) {
+	d := newDesk(t)
+	d.everyCommandFails([]string{"-e", "odrers"}, `has no "odrers`, "emulator.json")
+}
+
+func TestBusNotRunning(t *testing.T) {
+	d := newDesk(t)
+	// The port stays ours, so that no other test's bus can take it.
+	flags := d.serve(func(net.Conn) {})
+	d.everyCommandFails(flags, "no bus answers at 127.0.0.1:", "sbfunc dev")
+}
+
+func TestRefusedCredential(t *testing.T) {
+	d := newDesk(t)
+	const accepted, unauthorized = "\x71\x00\x00\x00\xca", "\x71\x00\x00\x01\x91" // 202 and 401 as AMQP ints
+	d.everyCommandFails(d.rewrite(accepted, unauthorized), "refused the credential of --connection", "Data Sender")
+}
+
+func TestMessagesThatTheSDKCannotRead(t *testing.T) {
+	d := newDesk(t)
+	d.Send("other", &azservicebus.Message{ApplicationProperties: map[string]any{"DeadLetterReason": 5}})
+	d.command("peek", "-e", "other").fails("cannot read", "wrong type")
+
+	// The SDK cannot send a decimal either, but a UUID has the same width.
+	d.Send(orders, &azservicebus.Message{ApplicationProperties: map[string]any{"price": amqp.UUID{}}})
+	d.command(append([]string{"peek"}, d.rewrite("price\x98", "price\x94")...)...).fails("cannot read", "decimal")
+}
+
+// rewrite returns the flags that lead to the bus through a relay, which replaces bytes in its answers.
+func (d *desk) rewrite(from, to string) []string {
+	return d.serve(func(client net.Conn) {
+		bus, err := net.Dial("tcp", d.local.AMQPAddr())
+		if err != nil {
+			return
+		}
+		go func() {
+			_, _ = io.Copy(bus, client)
+			_ = bus.Close()
+		}()
+		buffer := make([]byte, 64<<10)
+		for n, err := bus.Read(buffer); err == nil; n, err = bus.Read(buffer) {
+			_, _ = io.WriteString(client, strings.ReplaceAll(string(buffer[:n]), from, to))
+		}
+	})
+}
+
+// serve listens on loopback, and returns the flags that lead there.
+func (d *desk) serve(handle func(net.Conn)) []string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	d.check(err)
+	d.t.Cleanup(func() { _ = listener.Close() })
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			go func(conn net.Conn) {
+				defer conn.Close()
+				handle(conn)
+			}(conn)
+		}
+	}()
+	return []string{"--connection", strings.Replace(d.ConnectionString, d.local.AMQPAddr(), listener.Addr().String(), 1)}
+}
+
+func TestHelpHasExamples(t *testing.T) {
+	d := newDesk(t)
+	for _, args := range everyCommand {
+		d.command(slices.Concat(args, []string{"--help"})...).succeeds("Examples:\n  sbfunc " + args[0])
+	}
+	d.command("dlq", "lst").fails(`"lst"`)
+}
