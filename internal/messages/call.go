@@ -21,7 +21,7 @@ import (
 func (b *Bus) Call(ctx context.Context, request *azservicebus.Message, replyQueue string, timeout time.Duration) error {
 	replyQueue = cmp.Or(replyQueue, b.replyQueue)
 	// With the connection and the request entity proven, a timeout is the function's.
-	if _, err := b.openSender(ctx, b.entity.Name); err != nil {
+	if _, err := b.openOwnSender(ctx); err != nil {
 		return err
 	}
 	client, err := reply.NewClient(b.client, b.entity.Name, replyQueue)

@@ -15,7 +15,7 @@ const maxBatch = 100
 
 // Send sends one message, and prints its id.
 func (b *Bus) Send(ctx context.Context, m *azservicebus.Message) error {
-	sender, err := b.openSender(ctx, b.entity.Name)
+	sender, err := b.openOwnSender(ctx)
 	if err != nil {
 		return err
 	}
@@ -29,7 +29,7 @@ func (b *Bus) Send(ctx context.Context, m *azservicebus.Message) error {
 
 // SendLines sends messages in order. If it stops early, its error says where.
 func (b *Bus) SendLines(ctx context.Context, lines []compose.Line) error {
-	sender, err := b.openSender(ctx, b.entity.Name)
+	sender, err := b.openOwnSender(ctx)
 	if err != nil {
 		return err
 	}
@@ -54,6 +54,14 @@ func (b *Bus) SendLines(ctx context.Context, lines []compose.Line) error {
 	}
 	_, err = fmt.Fprintf(b.out, "Sent %s to %s\n", count(sent, "message"), b.entity.Name)
 	return err
+}
+
+// openOwnSender opens the entity's queue or topic.
+func (b *Bus) openOwnSender(ctx context.Context) (*azservicebus.Sender, error) {
+	if b.entity.DeadLetters {
+		return nil, fmt.Errorf("nothing can be sent to %q: give --entity a queue or a topic", b.entity)
+	}
+	return b.openSender(ctx, b.entity.Name)
 }
 
 // pack puts every line in a batch, so that one that is too large is found before any is sent.

@@ -30,6 +30,9 @@ type target struct {
 func (w Where) resolve() (target, error) {
 	a, loadErr := app.LoadLocal(w.Dir)
 	t := target{entity: app.ParseEntity(w.Entity), replyQueue: cmp.Or(a.Env.Get("ReplyQueue"), "replies")}
+	if w.Entity != "" && t.entity.Name == "" {
+		return t, fmt.Errorf("%q names no entity: give --entity a queue, a topic, or topic/Subscriptions/name", w.Entity)
+	}
 	if w.Connection != "" {
 		var err error
 		if t.connection, err = app.ParseConnection("--connection", w.Connection); err != nil {

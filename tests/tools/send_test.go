@@ -28,6 +28,8 @@ func TestSendTakesABodyFromAnywhere(t *testing.T) {
 	d.command("send", "a", "-p", "n:int=x").fails("like 42")
 	d.command("send").input(strings.Repeat("x", 300<<10)).fails("too large")
 	d.command("send", "a", "-e", "sessions").fails("SessionId")
+	d.command("send", "a", "-e", deadOrders).fails("nothing can be sent")
+	d.command("send", "a", "-e", "/").fails("names no entity")
 	d.wantBodies(orders, "argument", "\xff\x00\r\n", "piped\n", "")
 }
 
