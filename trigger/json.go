@@ -3,6 +3,7 @@ package trigger
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"strconv"
@@ -15,7 +16,7 @@ import (
 )
 
 type jsonForm struct {
-	Body       string                     `json:"body"`
+	Body       *string                    `json:"body"`
 	BodyBase64 []byte                     `json:"bodyBase64,omitempty"`
 	Properties map[string]json.RawMessage `json:"properties"`
 }
@@ -23,8 +24,8 @@ type jsonForm struct {
 // MarshalJSON writes {"body": <Text()>, "properties": {…}}, and adds "bodyBase64"
 // when "body" is not the exact bytes. Times are RFC 3339.
 func (d Data) MarshalJSON() ([]byte, error) {
-	form := jsonForm{Body: d.Text(), Properties: make(map[string]json.RawMessage, len(d.Properties))}
-	if form.Body != d.Body || !utf8.ValidString(d.Body) {
+	form := jsonForm{Body: new(d.Text()), Properties: make(map[string]json.RawMessage, len(d.Properties))}
+	if *form.Body != d.Body || !utf8.ValidString(d.Body) {
 		form.BodyBase64 = []byte(d.Body)
 	}
 	for key, value := range d.Properties {
@@ -56,9 +57,14 @@ func (d *Data) UnmarshalJSON(text []byte) error {
 	if err := json.Unmarshal(text, &form); err != nil {
 		return err
 	}
-	data := Data{Body: form.Body, Properties: make(map[string]any, len(form.Properties))}
-	if form.BodyBase64 != nil {
+	data := Data{Properties: make(map[string]any, len(form.Properties))}
+	switch {
+	case form.BodyBase64 != nil:
 		data.Body = string(form.BodyBase64)
+	case form.Body != nil:
+		data.Body = *form.Body
+	default:
+		return errors.New(`trigger data must have a "body"`)
 	}
 	for key, raw := range form.Properties {
 		value, err := unmarshalProperty(key, raw)

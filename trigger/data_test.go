@@ -1,0 +1,63 @@
+package trigger_test
+
+import (
+	"encoding/json"
+	"math"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/sbfunc/sbfunc/trigger"
+)
+
+const frame = "\x40\x06string\x08\x33http://schemas.microsoft.com/2003/10/Serialization/"
+
+func TestText(t *testing.T) {
+	for body, want := range map[string]string{
+		"":                         "",
+		"a":                        "a",
+		"plain":                    "plain",
+		"bad \xff stays":           "bad \xff stays",
+		"\ufeff{}":                 "{}",
+		"\xff\xfeh\x00i\x00":       "hi",
+		frame + "\x99\x02hi":       "hi",
+		frame + "\x99\x05\ufeff{}": "{}",
+		frame + "\x99\x09cut":      frame + "\x99\x09cut",
+	} {
+		if got := (&trigger.Data{Body: body}).Text(); got != want {
+			t.Errorf("Text of %q = %q, want %q", body, got, want)
+		}
+	}
+}
+
+func TestJSONKeepsBytesAndTypes(t *testing.T) {
+	properties := map[string]any{
+		"text": "007", "int": int64(math.MinInt64), "whole": 3.0, "tiny": 1.5e-7, "huge": 1e21, "yes": true, "null": nil,
+		"decimal":               json.Number("12345678901234567890.10"),
+		trigger.SequenceNumber:  int64(14918173765664845),
+		trigger.TimeToLive:      90.0,
+		trigger.EnqueuedTimeUTC: time.Date(2026, 3, 14, 9, 27, 11, 0, time.UTC),
+	}
+	for _, body := range []string{"", "text", "a\xff\xfez", "\ufeff", frame + "\x99\x02hi"} {
+		want := trigger.Data{Body: body, Properties: properties}
+		encoded, err := json.Marshal(want)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var got trigger.Data
+		if err := json.Unmarshal(encoded, &got); err != nil {
+			t.Fatal(err)
+		}
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Errorf("%s\n%s", encoded, diff)
+		}
+	}
+}
+
+func TestOutsideAProcessThereIsEmptyData(t *testing.T) {
+	data := trigger.FromContext(t.Context())
+	if data.MessageID() != "" || data.DeliveryCount() != 0 || !data.ExpiresAtUTC().IsZero() {
+		t.Errorf("got %+v", data)
+	}
+}
