@@ -44,8 +44,8 @@ func Decode(payload []byte, binding Binding) (*Message, error) {
 			return d.Skip()
 		}
 	})
-	if err == nil && !errors.Is(d.Skip(), io.EOF) {
-		err = errors.New("text after the object")
+	if err == nil {
+		err = expectEnd(d)
 	}
 	switch {
 	case err != nil:
@@ -102,10 +102,17 @@ func decodeBase64(encoded []byte) (string, error) {
 func decodeString(text []byte) (string, error) {
 	d := jx.DecodeBytes(text)
 	s, err := d.Str()
-	if err == nil && d.Next() != jx.Invalid {
-		err = errors.New("text after the string")
+	if err == nil {
+		err = expectEnd(d)
 	}
 	return s, err
+}
+
+func expectEnd(d *jx.Decoder) error {
+	if !errors.Is(d.Skip(), io.EOF) {
+		return errors.New("more text follows")
+	}
+	return nil
 }
 
 // fieldError says what a field should have been. The parser's own errors are
