@@ -1,0 +1,159 @@
+package pipeline_test
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/sbfunc/sbfunc/internal/app"
+	"github.com/sbfunc/sbfunc/internal/invocation"
+	"github.com/sbfunc/sbfunc/internal/outcome"
+	"github.com/sbfunc/sbfunc/internal/pipeline"
+	"github.com/sbfunc/sbfunc/internal/replyto"
+	"github.com/sbfunc/sbfunc/internal/settings"
+	"github.com/sbfunc/sbfunc/internal/telemetry"
+	"github.com/sbfunc/sbfunc/reply"
+	"github.com/sbfunc/sbfunc/trigger"
+)
+
+// These tests cover the timing and the order of steps, on a fake clock and a
+// scripted side path. Those in tests/ cover each outcome on a real connection.
+
+var (
+	errFailed = errors.New("failed")
+	// errStall makes a call on the side path wait for its deadline.
+	errStall = errors.New("stall")
+)
+
+// rig is a pipeline with replies and retries on, and is its own side path and log.
+type rig struct {
+	*pipeline.Pipeline
+	t *testing.T
+
+	mu          sync.Mutex
+	faults      map[string]error // by step
+	steps       []string
+	replies     []pipeline.Reply
+	description string
+	log         strings.Builder
+}
+
+func newRig(t *testing.T, change func(*settings.Function), process pipeline.Process) *rig {
+	f := settings.Function{
+		Function:           app.Function{Name: "orders", Entity: app.Entity{Name: "orders"}},
+		Policy:             outcome.Policy{RetryOnError: true, MaxAttempts: 5},
+		FunctionTimeout:    10 * time.Minute,
+		MaxAutoLockRenewal: app.Unlimited,
+		MaxConcurrent:      8,
+		LockDuration:       time.Minute,
+		Reply:              true,
+		ReplyErrors:        true,
+		ReplyRules:         replyto.Rules{Default: "replies"},
+	}
+	if change != nil {
+		change(&f)
+	}
+	r := &rig{t: t, faults: map[string]error{}}
+	r.Pipeline = pipeline.New(f, func(ctx context.Context, data *trigger.Data) (any, error) {
+		r.record("process")
+		return process(ctx, data)
+	}, r, slog.New(slog.NewTextHandler(r, nil)), telemetry.Providers{})
+	return r
+}
+
+func succeed(context.Context, *trigger.Data) (any, error) { return "done", nil }
+func fail(context.Context, *trigger.Data) (any, error)    { return nil, errFailed }
+
+func untilCancelled(ctx context.Context, _ *trigger.Data) (any, error) {
+	<-ctx.Done()
+	return nil, ctx.Err()
+}
+
+func delivery(count int64) *invocation.Message {
+	return &invocation.Message{Body: "secret body", MessageID: "m1", SequenceNumber: 7, DeliveryCount: count, LockToken: uuid.New()}
+}
+
+// handle returns the result of one attempt, and how long it took.
+func (r *rig) handle(ctx context.Context, m *invocation.Message) (pipeline.Result, time.Duration) {
+	start := time.Now()
+	result := r.Handle(ctx, m, "", start)
+	return result, time.Since(start)
+}
+
+// expect handles m, and checks its outcome and all that was done for it.
+func (r *rig) expect(m *invocation.Message, want pipeline.Outcome, steps ...string) (pipeline.Result, time.Duration) {
+	r.t.Helper()
+	result, took := r.handle(r.t.Context(), m)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if result.Outcome != want || !slices.Equal(r.steps, steps) {
+		r.t.Errorf("got %+v after %q, want %s after %q", result, r.steps, want, steps)
+	}
+	r.steps = nil
+	return result, took
+}
+
+func (r *rig) record(step string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.steps = append(r.steps, step)
+}
+
+func (r *rig) call(ctx context.Context, step string) error {
+	r.record(step)
+	if _, ok := ctx.Deadline(); !ok || ctx.Err() != nil {
+		r.t.Errorf("%s has no deadline, or no time: %v", step, ctx.Err())
+	}
+	r.mu.Lock()
+	err := r.faults[step]
+	r.mu.Unlock()
+	if errors.Is(err, errStall) {
+		<-ctx.Done()
+	}
+	return err
+}
+
+func (r *rig) fault(step string, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.faults[step] = err
+}
+
+func (r *rig) RenewLock(ctx context.Context, _ uuid.UUID) (time.Time, error) {
+	return time.Now().Add(20*time.Second - 30*time.Millisecond), r.call(ctx, "renew")
+}
+
+func (r *rig) Complete(ctx context.Context, _ uuid.UUID) error { return r.call(ctx, "complete") }
+
+func (r *rig) DeadLetter(ctx context.Context, _ uuid.UUID, reason, description string) error {
+	r.mu.Lock()
+	r.description = description
+	r.mu.Unlock()
+	return r.call(ctx, "dead-letter "+reason)
+}
+
+func (r *rig) Send(ctx context.Context, _ string, sent pipeline.Reply) error {
+	r.mu.Lock()
+	r.replies = append(r.replies, sent)
+	r.mu.Unlock()
+	return r.call(ctx, "reply "+sent.Properties[reply.StatusProperty].(string))
+}
+
+func (r *rig) Write(line []byte) (int, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.log.Write(line)
+}
+
+func (r *rig) logged() string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.log.String()
+}

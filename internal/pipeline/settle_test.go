@@ -1,0 +1,170 @@
+package pipeline_test
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"math"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/sbfunc/sbfunc/internal/invocation"
+	"github.com/sbfunc/sbfunc/internal/outcome"
+	"github.com/sbfunc/sbfunc/internal/pipeline"
+	"github.com/sbfunc/sbfunc/internal/settings"
+	"github.com/sbfunc/sbfunc/reply"
+	"github.com/sbfunc/sbfunc/trigger"
+)
+
+const exhausted = "dead-letter MaxAttemptsExceeded"
+
+func TestNoErrorReplyUnlessTheDeadLetterWasAccepted(t *testing.T) {
+	for fault, hold := range map[error]time.Duration{errFailed: time.Minute, pipeline.ErrLockLost: 0} {
+		r := newRig(t, nil, fail)
+		r.fault(exhausted, fault)
+		if result, _ := r.expect(delivery(5), pipeline.Retrying, "process", exhausted); result.Hold != hold {
+			t.Errorf("%v: hold %v, want %v", fault, result.Hold, hold)
+		}
+	}
+}
+
+func TestAConsumedMessageRunsOnlyOnceItIsGone(t *testing.T) {
+	r := newRig(t, func(f *settings.Function) { f.ConsumeImmediately, f.MaxConcurrent = true, 1 }, fail)
+	r.fault("complete", pipeline.ErrLockLost)
+	r.expect(delivery(1), pipeline.Interrupted, "complete")
+
+	r.fault("complete", nil)
+	r.expect(delivery(2), pipeline.Failed, "complete", "process", "reply error")
+
+	misaddressed := delivery(1)
+	misaddressed.ReplyTo = "$cbs"
+	r.expect(misaddressed, pipeline.DeadLettered, "dead-letter InvalidReplyTo")
+}
+
+func TestASessionsVerdictStands(t *testing.T) {
+	r := newRig(t, func(f *settings.Function) { f.Sessions = true }, func(context.Context, *trigger.Data) (any, error) {
+		return nil, outcome.DeadLetter("Fraud", nil)
+	})
+	r.expect(delivery(1), pipeline.Failed, "process", "reply error")
+	if result, _ := r.expect(delivery(2), pipeline.Skipped); result.Hold != 0 || result.Reason != "Fraud" {
+		t.Errorf("got %+v", result)
+	}
+
+	sameID := delivery(6)
+	sameID.SequenceNumber++
+	r.expect(sameID, pipeline.Failed, "reply error")
+}
+
+func TestWhatCannotBeDeadLetteredHolds(t *testing.T) {
+	noToken := delivery(5)
+	noToken.LockToken = uuid.Nil
+	for m, change := range map[*invocation.Message]func(*settings.Function){
+		noToken:     nil,
+		delivery(0): nil,
+		delivery(1): func(f *settings.Function) { f.Entity.DeadLetters = true },
+	} {
+		if result, _ := newRig(t, change, fail).expect(m, pipeline.Retrying, "process"); result.Hold != time.Minute {
+			t.Errorf("%+v: hold %v", m, result.Hold)
+		}
+	}
+}
+
+func TestAManualRunTouchesNoBroker(t *testing.T) {
+	change := func(f *settings.Function) { f.ConsumeImmediately, f.LockDuration = true, 0 }
+	newRig(t, change, succeed).expect(&invocation.Message{Manual: true}, pipeline.Completed, "process")
+	newRig(t, askBroker, fail).expect(&invocation.Message{Manual: true}, pipeline.Failed, "process")
+}
+
+func TestAProcessCannotBreakThePipeline(t *testing.T) {
+	for want, process := range map[string]pipeline.Process{
+		"panic: boom":    func(context.Context, *trigger.Data) (any, error) { panic("boom") },
+		"runtime.Goexit": func(context.Context, *trigger.Data) (any, error) { runtime.Goexit(); return nil, nil },
+		"nil pointer":    func(context.Context, *trigger.Data) (any, error) { return nil, (*fs.PathError)(nil) },
+	} {
+		r := newRig(t, func(f *settings.Function) { f.MaxConcurrent = 1 }, process)
+		r.expect(delivery(1), pipeline.Retrying, "process")
+		r.expect(delivery(5), pipeline.DeadLettered, "process", exhausted, "reply error")
+
+		if sent := string(r.replies[0].Body); !strings.Contains(sent, want) || strings.Contains(sent, "goroutine") {
+			t.Errorf("the error reply is %s, want %q and no stack", sent, want)
+		}
+		if want != "runtime.Goexit" && !strings.Contains(r.logged(), `stack="goroutine`) {
+			t.Errorf("no stack in the log: %s", r.logged())
+		}
+	}
+}
+
+type explosive struct{}
+
+func (explosive) MarshalJSON() ([]byte, error) { panic("boom") }
+
+func TestAResultThatCannotBeSentDoesNotRunAgain(t *testing.T) {
+	for _, result := range []any{math.NaN(), explosive{}, reply.Message{Properties: map[string]any{"at": struct{}{}}}} {
+		r := newRig(t, nil, func(context.Context, *trigger.Data) (any, error) { return result, nil })
+		r.expect(delivery(1), pipeline.DeadLettered, "process", "dead-letter ReplyFailed", "reply error")
+	}
+}
+
+func TestAProcessCannotRedirectItsReply(t *testing.T) {
+	r := newRig(t, nil, func(_ context.Context, data *trigger.Data) (any, error) {
+		data.Properties[trigger.ReplyToSessionID], data.Properties[trigger.MessageID] = "other", "other"
+		return reply.Message{Properties: map[string]any{reply.StatusProperty: "other"}}, nil
+	})
+	m := delivery(1)
+	m.ReplyToSessionID = "caller"
+	r.expect(m, pipeline.Completed, "process", "reply ok")
+	if sent := r.replies[0]; sent.SessionID != "caller" || sent.CorrelationID != "m1" {
+		t.Errorf("got %+v", sent)
+	}
+}
+
+func TestOnlyARepeatHasTheSameReplyID(t *testing.T) {
+	id := func(process pipeline.Process, entity string, change func(*invocation.Message)) string {
+		r := newRig(t, func(f *settings.Function) { f.Entity.Subscription = entity }, process)
+		m := delivery(5)
+		change(m)
+		r.handle(t.Context(), m)
+		return r.replies[0].MessageID
+	}
+	unchanged := func(*invocation.Message) {}
+	first := id(succeed, "a", unchanged)
+	if repeat := id(succeed, "a", func(m *invocation.Message) { m.DeliveryCount++ }); repeat != first {
+		t.Errorf("a repeat has the id %s, not %s", repeat, first)
+	}
+	seen := map[string]bool{first: true}
+	for i, other := range []string{
+		id(fail, "a", unchanged),
+		id(succeed, "b", unchanged),
+		id(succeed, "a", func(m *invocation.Message) { m.SequenceNumber++ }),
+		id(succeed, "a", func(m *invocation.Message) { m.EnqueuedTime = time.Unix(1, 0) }),
+		id(succeed, "a", func(m *invocation.Message) { m.MessageID = "m2" }),
+		id(succeed, "a", func(m *invocation.Message) { m.SequenceNumber, m.Body = 0, "one" }),
+		id(succeed, "a", func(m *invocation.Message) { m.SequenceNumber, m.Body = 0, "two" }),
+	} {
+		if seen[other] {
+			t.Errorf("reply %d would be dropped as a duplicate", i)
+		}
+		seen[other] = true
+	}
+}
+
+func TestAnErrorsTextFitsTheBrokerAndOneLogLine(t *testing.T) {
+	r := newRig(t, nil, func(context.Context, *trigger.Data) (any, error) {
+		return nil, errors.New("\xff\n\x1b" + strings.Repeat("🚚", 5000))
+	})
+	r.expect(delivery(5), pipeline.DeadLettered, "process", exhausted, "reply error")
+
+	// .NET counts each of these trucks as two characters.
+	if want := "\ufffd\n\x1b" + strings.Repeat("🚚", 2046); r.description != want {
+		t.Errorf("the description has %d bytes, want %d", len(r.description), len(want))
+	}
+	log := r.logged()
+	if strings.Count(log, "\n") != 1 || strings.Contains(log, "\x1b") || strings.Contains(log, "secret body") ||
+		!strings.Contains(log, "messageId=m1 attempt=5 outcome=dead-lettered duration=") {
+		t.Errorf("logged %.300q", log)
+	}
+}
