@@ -1,0 +1,87 @@
+package handlertest
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/sbfunc/sbfunc/internal/invocation"
+	"github.com/sbfunc/sbfunc/internal/pipeline"
+	"github.com/sbfunc/sbfunc/internal/settings"
+	"github.com/sbfunc/sbfunc/reply"
+	"github.com/sbfunc/sbfunc/trigger"
+)
+
+// enqueue returns data as a broker would hold it, and as the host would pass it on.
+func enqueue(data *trigger.Data) invocation.Message {
+	// The host sends properties as JSON, which is what makes an int an int64 and a date a string.
+	var sent trigger.Data
+	encoded, err := json.Marshal(trigger.Data{Properties: data.Properties})
+	if err == nil {
+		err = json.Unmarshal(encoded, &sent)
+	}
+	if err != nil {
+		panic("handlertest: " + err.Error())
+	}
+
+	m := invocation.Message{
+		Body:             data.Body,
+		MessageID:        cmp.Or(sent.MessageID(), "message-1"),
+		CorrelationID:    sent.CorrelationID(),
+		SessionID:        sent.SessionID(),
+		ReplyTo:          sent.ReplyTo(),
+		ReplyToSessionID: sent.ReplyToSessionID(),
+		Label:            sent.Label(),
+		ContentType:      sent.ContentType(),
+		To:               sent.To(),
+		PartitionKey:     sent.PartitionKey(),
+		DeadLetterSource: sent.DeadLetterSource(),
+		SequenceNumber:   cmp.Or(sent.SequenceNumber(), 1),
+		EnqueuedTime:     cmp.Or(sent.EnqueuedTimeUTC(), time.Now().UTC().Truncate(time.Second)),
+		ExpiresAt:        sent.ExpiresAtUTC(),
+	}
+	if ttl := sent.TimeToLive(); ttl > 0 && m.ExpiresAt.IsZero() {
+		m.ExpiresAt = m.EnqueuedTime.Add(ttl)
+	}
+	for name, value := range sent.Properties {
+		if !strings.HasPrefix(name, "BrokerProperties.") {
+			m.Properties = append(m.Properties, invocation.Property{Name: name, Value: value})
+		}
+	}
+	return m
+}
+
+// broker is a side path that never fails, and writes what it is told into a result.
+type broker struct{ result *Result }
+
+func (broker) RenewLock(context.Context, uuid.UUID) (time.Time, error) {
+	return time.Now().Add(settings.DefaultLockDuration), nil
+}
+
+func (broker) Complete(context.Context, uuid.UUID) error { return nil }
+
+func (b broker) DeadLetter(_ context.Context, _ uuid.UUID, reason, description string) error {
+	b.result.DeadLetter = &DeadLetter{Reason: reason, Description: description}
+	return nil
+}
+
+func (b broker) Send(_ context.Context, entity string, r pipeline.Reply) error {
+	status, _ := r.Properties[reply.StatusProperty].(string)
+	b.result.Replies = append(b.result.Replies, Reply{
+		Entity:               entity,
+		Status:               status,
+		SessionID:            r.SessionID,
+		CorrelationID:        r.CorrelationID,
+		Body:                 string(r.Body),
+		ContentType:          r.ContentType,
+		Label:                r.Label,
+		Properties:           r.Properties,
+		TimeToLive:           r.TimeToLive,
+		ScheduledEnqueueTime: r.ScheduledEnqueueTime,
+	})
+	return nil
+}

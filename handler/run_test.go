@@ -1,0 +1,162 @@
+package handler_test
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
+	"go.opentelemetry.io/otel/sdk/metric/metricdata"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/sdk/trace/tracetest"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/sbfunc/sbfunc/handler"
+	"github.com/sbfunc/sbfunc/trigger"
+)
+
+// useApp writes an app whose one function, Orders, is on a subscription. Nothing
+// here reaches its connection.
+func useApp(t *testing.T) {
+	t.Helper()
+	dir := t.TempDir()
+	err := errors.Join(
+		os.WriteFile(filepath.Join(dir, "host.json"), []byte(`{"version": "2.0"}`), 0o600),
+		os.Mkdir(filepath.Join(dir, "Orders"), 0o700),
+		os.WriteFile(filepath.Join(dir, "Orders", "function.json"), []byte(`{"bindings": [{"type": "serviceBusTrigger",
+			"name": "message", "topicName": "events", "subscriptionName": "billing", "dataType": "binary"}]}`), 0o600),
+	)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("FUNCTIONS_APP_ROOT_PATH", dir)
+	t.Setenv("FUNCTIONS_CUSTOMHANDLER_PORT", "0")
+	t.Setenv("AzureWebJobsServiceBus", "Endpoint=sb://127.0.0.1:1;SharedAccessKeyName=a;SharedAccessKey=b;UseDevelopmentEmulator=true")
+	t.Setenv("SBFUNC_LOCK_DURATION", "1m")
+	t.Setenv("SBFUNC_RETRY_ON_ERROR", "true")
+}
+
+// serve runs the handler until the test ends, and returns its URL.
+func serve(t *testing.T, functions handler.Functions, options ...handler.Option) string {
+	t.Helper()
+	address, stopped := make(chan string, 1), make(chan error, 1)
+	log := slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
+		if a.Key == "address" {
+			address <- a.Value.String()
+		}
+		return a
+	}}))
+	go func() { stopped <- handler.Run(t.Context(), functions, append(options, handler.WithLogger(log))...) }()
+	select {
+	case err := <-stopped:
+		t.Fatal(err)
+		return ""
+	case a := <-address:
+		t.Cleanup(func() {
+			if err := <-stopped; err != nil {
+				t.Errorf("Run returned %v after its context ended", err)
+			}
+		})
+		return "http://" + a
+	}
+}
+
+func TestRunNamesEveryFault(t *testing.T) {
+	useApp(t)
+	t.Setenv("FUNCTIONS_CUSTOMHANDLER_PORT", "")
+	t.Setenv("SBFUNC_MAX_ATTEMPTS", "many")
+	t.Setenv("AzureFunctionsJobHost__functionTimeout", "soon")
+
+	err := handler.Run(t.Context(), nil)
+
+	for _, want := range []string{"FUNCTIONS_CUSTOMHANDLER_PORT", "SBFUNC_MAX_ATTEMPTS", "functionTimeout", "Orders/function.json has no process"} {
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("the error does not name %s: %v", want, err)
+		}
+	}
+}
+
+func TestEachAttemptHasASpanAndIsMeasured(t *testing.T) {
+	useApp(t)
+	spans, metrics := tracetest.NewSpanRecorder(), sdkmetric.NewManualReader()
+	seen := make(chan trace.SpanContext, 2)
+	url := serve(t, handler.Functions{"orders": func(ctx context.Context, data *trigger.Data) (any, error) {
+		seen <- trace.SpanContextFromContext(ctx)
+		if data.DeliveryCount() == 1 {
+			return nil, errors.New("busy")
+		}
+		return nil, nil
+	}},
+		handler.WithTracerProvider(sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(spans))),
+		handler.WithMeterProvider(sdkmetric.NewMeterProvider(sdkmetric.WithReader(metrics))))
+
+	const traceID, parentID = "0af7651916cd43dd8448eb211c80319c", "b7ad6b7169203331"
+	for i, test := range []struct {
+		count, property, outcome string
+		status                   int
+		code                     codes.Code
+	}{
+		{"1", "traceparent", "retry", http.StatusInternalServerError, codes.Error},
+		{"2", "Diagnostic-Id", "completed", http.StatusOK, codes.Unset},
+	} {
+		response, err := http.Post(url+"/Orders", "application/json", strings.NewReader(`{"Data": {"message": ""}, "Metadata": {
+			"Client": {}, "MessageId": "\"m1\"", "DeliveryCount": "`+test.count+`",
+			"ApplicationProperties": {"`+test.property+`": "00-`+traceID+`-`+parentID+`-01"}}}`))
+		if err != nil {
+			t.Fatal(err)
+		}
+		response.Body.Close()
+		if response.StatusCode != test.status {
+			t.Fatalf("attempt %s: status %d, want %d", test.count, response.StatusCode, test.status)
+		}
+
+		span := spans.Ended()[i]
+		if span.Name() != "process events" || span.SpanKind() != trace.SpanKindConsumer || span.Status().Code != test.code {
+			t.Errorf("span %q of kind %v has status %v", span.Name(), span.SpanKind(), span.Status())
+		}
+		if span.Parent().TraceID().String() != traceID || span.Parent().SpanID().String() != parentID || !span.SpanContext().Equal(<-seen) {
+			t.Errorf("%s does not lead through the span to the process", test.property)
+		}
+		attributes := attribute.NewSet(span.Attributes()...)
+		for key, want := range map[attribute.Key]string{
+			"messaging.system": "servicebus", "messaging.destination.subscription.name": "billing", "messaging.message.id": "m1",
+			"messaging.servicebus.message.delivery_count": test.count, "sbfunc.outcome": test.outcome,
+		} {
+			if got, _ := attributes.Value(key); got.String() != want {
+				t.Errorf("%s = %q, want %q", key, got.String(), want)
+			}
+		}
+	}
+
+	var collected metricdata.ResourceMetrics
+	if err := metrics.Collect(t.Context(), &collected); err != nil {
+		t.Fatal(err)
+	}
+	counted, timed := map[string]int64{}, map[string]uint64{}
+	outcome := func(set attribute.Set) string {
+		value, _ := set.Value("sbfunc.outcome")
+		return value.AsString()
+	}
+	for _, m := range collected.ScopeMetrics[0].Metrics {
+		switch m.Name {
+		case "messaging.client.consumed.messages":
+			for _, point := range m.Data.(metricdata.Sum[int64]).DataPoints {
+				counted[outcome(point.Attributes)] = point.Value
+			}
+		case "messaging.process.duration":
+			for _, point := range m.Data.(metricdata.Histogram[float64]).DataPoints {
+				timed[outcome(point.Attributes)] = point.Count
+			}
+		}
+	}
+	if counted["retry"] != 1 || counted["completed"] != 1 || timed["retry"] != 1 || timed["completed"] != 1 {
+		t.Errorf("counted %v and timed %v, want one retry and one completed", counted, timed)
+	}
+}
