@@ -63,7 +63,7 @@ func TestBadLinesAreNamed(t *testing.T) {
 		`{"orderId": "1041"}`:                 `unknown field "orderId": write each message on one line, as {"body"`,
 		`{`:                                   "not one whole JSON object",
 		`[{"body": 1}]`:                       "not one whole JSON object",
-		`{"body": 1} {"body": 2}`:             "not one whole JSON object",
+		`{"body": 1} {"body": 2}`:             "after top-level value, at byte 13",
 		`null`:                                `no "body"`,
 		`{"body": 1, "properties": []}`:       `"properties" is not an object`,
 		`{"body": "\xe9"}`:                    "not one whole JSON object",

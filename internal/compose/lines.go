@@ -61,7 +61,11 @@ func parseLine(text []byte, overrides map[string]any) (*azservicebus.Message, er
 		return nil, errors.New("it is not UTF-8: save the file as UTF-8")
 	}
 	var fields map[string]json.RawMessage
-	if json.Unmarshal(text, &fields) != nil {
+	err := json.Unmarshal(text, &fields)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return nil, notInForm(fmt.Sprintf("it is not one whole JSON object (%v, at byte %d)", syntax, syntax.Offset))
+	}
+	if err != nil {
 		return nil, notInForm("it is not one whole JSON object")
 	}
 	for _, name := range slices.Sorted(maps.Keys(fields)) {

@@ -70,7 +70,7 @@ func withSymbol(v any) any {
 	repaired := reflect.New(described.Type()).Elem()
 	repaired.Set(described)
 	descriptor := repaired.FieldByName("Descriptor")
-	if name, ok := descriptor.Interface().(string); ok {
+	if name, ok := reflect.TypeAssert[string](descriptor); ok {
 		descriptor.Set(reflect.ValueOf(amqp.Symbol(name)))
 	}
 	return repaired.Interface()
