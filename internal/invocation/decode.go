@@ -22,11 +22,11 @@ type Binding struct {
 func Decode(payload []byte, binding Binding) (*Message, error) {
 	var (
 		m                    Message
-		meta                 metadata
+		earlyMetadata        jx.Raw
 		hasBody, hasMetadata bool
 	)
 	d := jx.DecodeBytes(payload)
-	err := d.ObjBytes(func(d *jx.Decoder, key []byte) error {
+	err := d.ObjBytes(func(d *jx.Decoder, key []byte) (err error) {
 		switch string(key) {
 		case "Data":
 			return blame("Data", "a JSON object", d.ObjBytes(func(d *jx.Decoder, key []byte) (err error) {
@@ -39,7 +39,11 @@ func Decode(payload []byte, binding Binding) (*Message, error) {
 			}))
 		case "Metadata":
 			hasMetadata = true
-			return blame("Metadata", "a JSON object", d.ObjBytes(meta.collect))
+			if hasBody { // the host's order
+				return readMetadata(d, &m, overwrittenKeys(m.Body, binding))
+			}
+			earlyMetadata, err = d.Raw()
+			return err
 		default:
 			return d.Skip()
 		}
@@ -54,13 +58,10 @@ func Decode(payload []byte, binding Binding) (*Message, error) {
 		return nil, &fieldError{"Data." + binding.Name, "present, as function.json names the trigger so"}
 	case !hasMetadata:
 		return nil, &fieldError{"Metadata", "present"}
-	}
-
-	if !binding.Binary {
-		m.Overwritten = meta.dropOverwritten(m.Body)
-	}
-	if err := meta.fill(&m); err != nil {
-		return nil, err
+	case earlyMetadata != nil:
+		if err := readMetadata(jx.DecodeBytes(earlyMetadata), &m, overwrittenKeys(m.Body, binding)); err != nil {
+			return nil, err
+		}
 	}
 	return &m, nil
 }

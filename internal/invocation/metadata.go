@@ -1,6 +1,7 @@
 package invocation
 
 import (
+	"slices"
 	"strconv"
 	"time"
 
@@ -10,8 +11,8 @@ import (
 	"github.com/sbfunc/sbfunc/internal/jsonvalue"
 )
 
-// field is one key of the host's metadata. Some values come under two keys: the
-// twin is read if the first is missing, as when the body overwrote it.
+// field is one key of the host's metadata. Some values also come under a twin key,
+// which saves them when the body overwrites one of the two.
 type field struct {
 	key, twin string
 	want      string
@@ -38,54 +39,42 @@ var fields = [...]field{
 	{"MessageSession", "SessionActions", "a JSON object, whose SessionLockedUntil is a date", readSession},
 }
 
-// slot is where metadata keeps the JSON of one key.
-type slot struct{ field, spelling int }
-
-var slots = func() map[string]slot {
-	all := map[string]slot{}
-	for i, f := range fields {
-		all[f.key] = slot{i, 0}
+// keys has the index in fields of each key and twin.
+var keys = func() map[string]int {
+	all := map[string]int{}
+	for i, f := range &fields {
+		all[f.key] = i
 		if f.twin != "" {
-			all[f.twin] = slot{i, 1}
+			all[f.twin] = i
 		}
 	}
 	return all
 }()
 
-// metadata holds the JSON of each field until it is known which can be trusted.
-type metadata struct {
-	raw       [len(fields)][2]jx.Raw
-	hasClient bool
-}
-
-// collect matches keys exactly: one in another letter case came from the body.
-func (meta *metadata) collect(d *jx.Decoder, key []byte) (err error) {
-	at, known := slots[string(key)]
-	if !known || d.Next() == jx.Null {
-		meta.hasClient = meta.hasClient || string(key) == "Client"
-		return d.Skip()
-	}
-	meta.raw[at.field][at.spelling], err = d.Raw()
-	return err
-}
-
-func (meta *metadata) fill(m *Message) error {
-	var d jx.Decoder
+// readMetadata fills m, except from the keys that the body overwrote. It matches
+// keys exactly: one in another letter case came from the body.
+func readMetadata(d *jx.Decoder, m *Message, overwritten map[string]bool) error {
+	var filled [len(fields)]bool
+	hasClient := false
+	err := d.ObjBytes(func(d *jx.Decoder, key []byte) error {
+		i, known := keys[string(key)]
+		if !known || filled[i] || overwritten[string(key)] || d.Next() == jx.Null {
+			hasClient = hasClient || string(key) == "Client"
+			return d.Skip()
+		}
+		filled[i] = true
+		if fields[i].read(d, m) != nil {
+			return &fieldError{"Metadata." + string(key), fields[i].want}
+		}
+		return nil
+	})
 	for i, f := range &fields {
-		key, raw := f.key, meta.raw[i][0]
-		if raw == nil {
-			key, raw = f.twin, meta.raw[i][1]
-		}
-		if raw == nil {
-			continue
-		}
-		d.ResetBytes(raw)
-		if f.read(&d, m) != nil {
-			return &fieldError{"Metadata." + key, f.want}
+		if !filled[i] && overwritten[f.key] {
+			m.Overwritten = append(m.Overwritten, f.key)
 		}
 	}
-	m.Manual = !meta.hasClient && m.LockToken == uuid.Nil
-	return nil
+	m.Manual = !hasClient && m.LockToken == uuid.Nil
+	return blame("Metadata", "a JSON object", err)
 }
 
 func text(key, twin string, target func(*Message) *string) field {
@@ -96,7 +85,7 @@ func text(key, twin string, target func(*Message) *string) field {
 }
 
 func readText(d *jx.Decoder) (string, error) {
-	inner, err := d.StrBytes()
+	inner, err := d.StrAppend(make([]byte, 0, 64))
 	if err != nil {
 		return "", err
 	}
@@ -151,7 +140,7 @@ func readLockToken(d *jx.Decoder, m *Message) error {
 func readProperties(d *jx.Decoder, m *Message) error {
 	return d.Obj(func(d *jx.Decoder, name string) error {
 		value, err := jsonvalue.Read(d)
-		m.Properties = append(m.Properties, Property{name, value})
+		m.Properties = append(slices.Grow(m.Properties, 4), Property{name, value})
 		return err
 	})
 }

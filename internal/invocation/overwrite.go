@@ -8,24 +8,21 @@ import (
 	"github.com/go-faster/jx"
 )
 
-// dropOverwritten forgets the metadata that the host replaced with fields of a
-// JSON body, as it does unless dataType is binary. It returns the keys now lost.
-func (meta *metadata) dropOverwritten(body string) (lost []string) {
-	var replaced [len(fields)][2]bool
+// overwrittenKeys returns the metadata keys whose values the host replaced with
+// fields of a JSON body, as it does unless dataType is binary.
+func overwrittenKeys(body string, binding Binding) map[string]bool {
+	if binding.Binary {
+		return nil
+	}
+	overwritten := map[string]bool{}
 	eachBodyField(body, func(name string) {
-		for key, at := range slots {
+		for key := range keys {
 			if strings.EqualFold(key, name) {
-				replaced[at.field][at.spelling] = true
-				meta.raw[at.field][at.spelling] = nil
+				overwritten[key] = true
 			}
 		}
 	})
-	for i, f := range &fields {
-		if replaced[i][0] && meta.raw[i][1] == nil {
-			lost = append(lost, f.key)
-		}
-	}
-	return lost
+	return overwritten
 }
 
 // looseKey finds what the host's parser may take for a key in a body that is not
