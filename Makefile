@@ -3,7 +3,7 @@ EXE := $(shell go env GOEXE)
 # The race detector needs a C compiler. Without one, the tests run without it.
 RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
-.PHONY: build run start demo test lint pack dist interop clean
+.PHONY: build run start demo test lint pack dist interop bench fuzz clean
 
 build: ## Build bin/handler and bin/sbfunc
 	go build -o bin/ ./cmd/handler ./cmd/sbfunc
@@ -42,6 +42,15 @@ dist: ## Write archives for Linux, macOS and Windows to dist/
 interop: ## Drive the stack with the JavaScript SDK (needs Node)
 	cd tests/interop && npm ci
 	go test -count=1 -tags interop ./tests/interop/
+
+bench: ## Measure speed and size (needs Linux). PEERS=name=program,… adds handlers to compare
+	go test -run '^$$' -bench . ./internal/server
+	go test -run '^$$' -bench . -benchtime 1x ./tests/bench -peers '$(PEERS)'
+
+FUZZTIME ?= 3m
+fuzz: ## Fuzz each parser for FUZZTIME
+	@for pkg in $$(grep -rl --include='*_test.go' '^func Fuzz' internal | xargs -n1 dirname | sort -u); do \
+		go test -run '^$$' -fuzz . -fuzztime $(FUZZTIME) ./$$pkg || exit 1; done
 
 clean: ## Remove what was built
 	rm -rf bin dist
