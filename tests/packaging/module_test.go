@@ -50,13 +50,15 @@ func ownAppFromClone(t *testing.T) string {
 // offline returns the environment in which go finds modules only in this machine's cache.
 func offline(t *testing.T) []string {
 	t.Helper()
+	// go get reads go.mod files that a build does not, so on a new machine the cache lacks them.
+	run(t, command(t, stack.Root(t), "go", "mod", "graph"))
 	cache := run(t, command(t, stack.Root(t), "go", "env", "GOMODCACHE"))
 	return []string{"GOPROXY=" + fileURL(filepath.Join(cache, "cache", "download")), "GOSUMDB=off", "GOPRIVATE=", "GONOPROXY=", "GIT_ALLOW_PROTOCOL=file"}
 }
 
 func fileURL(path string) string { return "file:///" + strings.TrimPrefix(filepath.ToSlash(path), "/") }
 
-// TestPackedAppAnswersARequest covers the import from a clone.
+// The import from a clone is part of TestPackedAppAnswersARequest.
 func TestOwnModuleImportsFromAGitURL(t *testing.T) {
 	t.Parallel()
 	need(t, "git")
