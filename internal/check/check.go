@@ -4,7 +4,6 @@ package check
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/sbfunc/sbfunc/internal/app"
@@ -17,11 +16,13 @@ type Report struct {
 	Warnings []string
 	// Functions are the enabled ones.
 	Functions []settings.Function
+
+	seen map[string]bool
 }
 
 // App checks the app in dir, with its local settings.
 func App(dir string) Report {
-	var r Report
+	r := Report{seen: map[string]bool{}}
 	a, err := app.LoadLocal(dir)
 	r.addError(err)
 	if a.Env == nil {
@@ -58,18 +59,13 @@ func (r *Report) addError(err error) {
 	}
 }
 
-func (r *Report) fail(format string, args ...any) {
-	r.Errors = appendNew(r.Errors, fmt.Sprintf(format, args...))
-}
+func (r *Report) fail(format string, args ...any) { r.add(&r.Errors, fmt.Sprintf(format, args...)) }
+func (r *Report) warn(format string, args ...any) { r.add(&r.Warnings, fmt.Sprintf(format, args...)) }
 
-func (r *Report) warn(format string, args ...any) {
-	r.Warnings = appendNew(r.Warnings, fmt.Sprintf(format, args...))
-}
-
-// appendNew adds a finding once, however many functions share it.
-func appendNew(findings []string, finding string) []string {
-	if slices.Contains(findings, finding) {
-		return findings
+// add adds a finding once, however many functions share it.
+func (r *Report) add(findings *[]string, finding string) {
+	if !r.seen[finding] {
+		r.seen[finding] = true
+		*findings = append(*findings, finding)
 	}
-	return append(findings, finding)
 }
