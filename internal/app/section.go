@@ -51,7 +51,14 @@ func newSection(file string, object any) *section {
 	return s
 }
 
+// maxKeyLength bounds a flat key, since each value holds a copy of its whole path.
+const maxKeyLength = 512
+
 func (s *section) flatten(prefix string, value any) {
+	if len(prefix) > maxKeyLength {
+		s.fail(fmt.Sprintf("%.40q", prefix), fmt.Errorf("is nested too deeply, or too long: a key's path may have %d characters", maxKeyLength))
+		return
+	}
 	switch v := value.(type) {
 	case nil:
 	case map[string]any:

@@ -58,6 +58,7 @@ func TestFindings(t *testing.T) {
 		"no function":    {[]edit{{file: function}}, []string{"error: …serviceBusTrigger"}},
 		"broken host":    {[]edit{{host, `"2.0",`, `"2.0"`}}, []string{"error: …host.json: not valid JSON at line 1"}},
 		"broken local":   {[]edit{{local, secret + `"`, secret}}, []string{"error: …local.settings.json: not valid JSON"}},
+		"deep nesting":   {[]edit{{host, `"http": {}`, `"http": ` + strings.Repeat("[", 5000) + strings.Repeat("]", 5000)}}, []string{"error: …nested too deeply"}},
 		"no version":     {[]edit{{host, `"2.0"`, `2.0`}}, []string{`error: …"version": "2.0"`}},
 		"no executable":  {[]edit{{host, "bin/handler", ""}}, []string{"error: …defaultExecutablePath is missing"}},
 		"unset setting":  {[]edit{{function, "%Queue%", "%Qeueu%"}}, []string{"error: …add Qeueu"}},

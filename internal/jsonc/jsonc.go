@@ -4,6 +4,7 @@ package jsonc
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"strings"
 
@@ -12,11 +13,22 @@ import (
 	"golang.org/x/text/transform"
 )
 
+// maxSize also bounds nesting, for which the parser has no limit but the stack's.
+const maxSize = 512 << 10
+
 // ReadFile returns the file as standard JSON, with each value still on its line.
 func ReadFile(path string) ([]byte, error) {
-	raw, err := os.ReadFile(path)
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
+	}
+	defer file.Close()
+	raw, err := io.ReadAll(io.LimitReader(file, maxSize+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(raw) > maxSize {
+		return nil, fmt.Errorf("%s: larger than %d KiB, the limit for a file of settings", path, maxSize>>10)
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
 	if err != nil {

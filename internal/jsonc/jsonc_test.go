@@ -40,3 +40,11 @@ func TestSyntaxErrorGivesThePlaceAndNotTheText(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestEndlessNestingIsAnError(t *testing.T) {
+	for size, want := range map[int]string{512 << 10: "not valid JSON", 8 << 20: "larger than 512 KiB"} {
+		if _, err := read(t, strings.Repeat("[", size)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%d brackets: got %v, want %q", size, err, want)
+		}
+	}
+}
