@@ -5,7 +5,6 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
 	"github.com/hashicorp/golang-lru/v2/simplelru"
@@ -22,17 +21,22 @@ type connection struct {
 	receiver *link[*azservicebus.Receiver]
 
 	mu      sync.Mutex
-	senders *simplelru.LRU[string, *link[*azservicebus.Sender]]
+	senders *simplelru.LRU[string, *sender]
+	// untried senders stay out of the cache, so that bad addresses evict no good one.
+	untried map[string]*sender
 
 	// tries are the calls that are using the connection.
 	tries sync.WaitGroup
 }
 
+type sender = link[*azservicebus.Sender]
+
 func newConnection(f app.Function) (*connection, error) {
-	// The SDK repairs a link only when it retries, so allow it one quick retry.
+	// Before a retry, the SDK answers an error that it does not know by dropping the
+	// connection, with every other call on it. It reattaches an idle link even without retries.
 	client, err := f.Connection.NewClient(&azservicebus.ClientOptions{
 		ApplicationID: "sbfunc",
-		RetryOptions:  azservicebus.RetryOptions{MaxRetries: 1, RetryDelay: 20 * time.Millisecond},
+		RetryOptions:  azservicebus.RetryOptions{MaxRetries: -1},
 	})
 	if err != nil {
 		return nil, err
@@ -42,45 +46,61 @@ func newConnection(f app.Function) (*connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	senders, err := simplelru.NewLRU(maxSenders, func(_ string, evicted *link[*azservicebus.Sender]) { go evicted.close() })
-	return &connection{client: client, receiver: &link[*azservicebus.Receiver]{value: receiver}, senders: senders}, err
+	senders, err := simplelru.NewLRU(maxSenders, func(_ string, evicted *sender) { go evicted.close() })
+	return &connection{
+		client:   client,
+		receiver: &link[*azservicebus.Receiver]{value: receiver},
+		senders:  senders,
+		untried:  map[string]*sender{},
+	}, err
 }
 
 func (c *connection) send(ctx context.Context, entity string, message *azservicebus.Message) error {
-	sender, err := c.sender(entity)
+	s, err := c.sender(entity)
 	if err != nil {
 		return err
 	}
-	err = sender.use(func(s *azservicebus.Sender) error { return s.SendMessage(ctx, message, nil) })
-	if !sender.attached.Load() { // so that bad addresses do not crowd out good ones
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		if cached, _ := c.senders.Peek(strings.ToLower(entity)); cached == sender {
-			c.senders.Remove(strings.ToLower(entity))
-		}
-	}
-	return err
+	defer c.keepIfAttached(entity, s)
+	return s.use(func(s *azservicebus.Sender) error { return s.SendMessage(ctx, message, nil) })
 }
 
-func (c *connection) sender(entity string) (*link[*azservicebus.Sender], error) {
+func (c *connection) sender(entity string) (*sender, error) {
+	key := strings.ToLower(entity)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if sender, ok := c.senders.Get(strings.ToLower(entity)); ok {
-		return sender, nil
+	if s, ok := c.senders.Get(key); ok {
+		return s, nil
 	}
-	s, err := c.client.NewSender(entity, nil)
-	if err != nil {
-		return nil, err
+	if c.untried[key] == nil {
+		s, err := c.client.NewSender(entity, nil)
+		if err != nil {
+			return nil, err
+		}
+		c.untried[key] = &sender{value: s}
 	}
-	sender := &link[*azservicebus.Sender]{value: s}
-	c.senders.Add(strings.ToLower(entity), sender)
-	return sender, nil
+	return c.untried[key], nil
+}
+
+// keepIfAttached ends a new sender's trial.
+func (c *connection) keepIfAttached(entity string, s *sender) {
+	key := strings.ToLower(entity)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.untried[key] != s {
+		return
+	}
+	delete(c.untried, key)
+	if s.attached.Load() {
+		c.senders.Add(key, s)
+	} else {
+		go s.close()
+	}
 }
 
 // retire closes a replaced connection once the calls on it have ended.
 func (c *connection) retire() {
 	c.tries.Wait()
-	_ = within(context.Background(), tryTimeout, c.client.Close) // it is thought broken already
+	_ = within(context.Background(), closeTimeout, c.client.Close) // it is thought broken already
 }
 
 // link guards one of the SDK's senders or receivers.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
@@ -18,8 +19,10 @@ const (
 	// tryTimeout leaves room for a first connection, and for the 4 s that the SDK
 	// sleeps before it retries a settlement, whatever its options say.
 	tryTimeout = 10 * time.Second
-	firstPause = 50 * time.Millisecond
-	maxPause   = 4 * time.Second
+	// closeTimeout is how long links have to say goodbye before their connection is dropped.
+	closeTimeout = time.Second
+	firstPause   = 50 * time.Millisecond
+	maxPause     = 4 * time.Second
 )
 
 var errClosed = errors.New("the handler is shutting down")
@@ -27,6 +30,7 @@ var errClosed = errors.New("the handler is shutting down")
 // retry makes tries of at most timeout each, until one succeeds, fails for good,
 // or ctx ends.
 func (s *SidePath) retry(ctx context.Context, timeout time.Duration, call func(context.Context, *connection) error) error {
+	var fault error
 	for pause := firstPause; ; pause = min(2*pause, maxPause) {
 		err := s.try(ctx, timeout, call)
 		switch {
@@ -36,11 +40,13 @@ func (s *SidePath) retry(ctx context.Context, timeout time.Duration, call func(c
 			return fmt.Errorf("%w, unless an earlier try that got no answer settled it", pipeline.ErrLockLost)
 		case !passing(err):
 			return err
+		case fault == nil || ctx.Err() == nil: // a try that ctx cut short says less than the one before
+			fault = err
 		}
 		select {
 		case <-time.After(pause/2 + rand.N(pause/2)):
 		case <-ctx.Done():
-			return fmt.Errorf("no time left to try again: %w", err)
+			return fmt.Errorf("no time left to try again: %w", fault)
 		}
 	}
 }
@@ -54,9 +60,10 @@ func (s *SidePath) try(ctx context.Context, timeout time.Duration, call func(con
 	err := within(ctx, timeout, func(ctx context.Context) error { return call(ctx, c) })
 	if errors.Is(err, context.DeadlineExceeded) {
 		// The SDK does not notice a connection that has stalled, and would go on using it.
-		return errors.Join(fmt.Errorf("%s did not answer in time", s.function.Connection.Namespace), s.replace(c))
+		// It also hides a throttled settlement, by retrying until the deadline.
+		return errors.Join(fmt.Errorf("%s did not answer in time, or is throttling", s.function.Connection.Namespace), s.replace(c))
 	}
-	if hasCode(err, azservicebus.CodeConnectionLost) {
+	if hasCode(err, azservicebus.CodeConnectionLost) && passing(err) {
 		return errors.Join(err, s.replace(c))
 	}
 	return err
@@ -105,15 +112,14 @@ func within(ctx context.Context, timeout time.Duration, call func(context.Contex
 // lasting are the broker's refusals that another try would only repeat.
 var lasting = []amqp.ErrCond{
 	amqp.ErrCondNotFound, amqp.ErrCondNotAllowed, amqp.ErrCondUnauthorizedAccess, amqp.ErrCondMessageSizeExceeded,
-	"com.microsoft:entity-disabled",
+	"com.microsoft:entity-disabled", "com.microsoft:argument-error", "com.microsoft:argument-out-of-range",
 }
 
 // passing reports whether another try may succeed. Any doubt counts as yes.
 func passing(err error) bool {
-	if refusal, ok := errors.AsType[*amqp.Error](err); ok {
-		return !slices.Contains(lasting, refusal.Condition)
-	}
-	return !errors.Is(err, errClosed) && !errors.Is(err, azservicebus.ErrMessageTooLarge) &&
+	// The SDK reports a refusal that it does not know as a lost connection, and keeps only its text.
+	refused := slices.ContainsFunc(lasting, func(c amqp.ErrCond) bool { return strings.Contains(err.Error(), "Condition: "+string(c)+",") })
+	return !refused && !errors.Is(err, errClosed) && !errors.Is(err, azservicebus.ErrMessageTooLarge) &&
 		!hasCode(err, azservicebus.CodeNotFound) && !hasCode(err, azservicebus.CodeUnauthorizedAccess)
 }
 

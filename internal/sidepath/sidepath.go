@@ -18,7 +18,8 @@ import (
 // SidePath is one function's [pipeline.SidePath]. It dials on first use, and is
 // safe for concurrent use.
 type SidePath struct {
-	function app.Function
+	function   app.Function
+	tryTimeout time.Duration
 
 	mu      sync.Mutex
 	current *connection // nil once closed
@@ -30,7 +31,7 @@ func New(f app.Function) (*SidePath, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &SidePath{function: f, current: c}, nil
+	return &SidePath{function: f, tryTimeout: tryTimeout, current: c}, nil
 }
 
 // RenewLock renews a message's lock, and returns when it now ends.
@@ -70,7 +71,7 @@ func (s *SidePath) DeadLetter(ctx context.Context, token uuid.UUID, reason, desc
 // byToken acts on a message that the host received. Given only a lock token, the
 // SDK goes through the entity's management link, which works from any connection.
 func (s *SidePath) byToken(ctx context.Context, token uuid.UUID, act func(context.Context, *azservicebus.Receiver, *azservicebus.ReceivedMessage) error) error {
-	return s.retry(ctx, tryTimeout, func(ctx context.Context, c *connection) error {
+	return s.retry(ctx, s.tryTimeout, func(ctx context.Context, c *connection) error {
 		return c.receiver.use(func(r *azservicebus.Receiver) error {
 			return act(ctx, r, &azservicebus.ReceivedMessage{LockToken: token})
 		})
@@ -79,7 +80,14 @@ func (s *SidePath) byToken(ctx context.Context, token uuid.UUID, act func(contex
 
 // Send returns nil once the broker has accepted the reply.
 func (s *SidePath) Send(ctx context.Context, entity string, r pipeline.Reply) error {
-	message := &azservicebus.Message{
+	timeout := s.tryTimeout + time.Duration(len(r.Body)>>20)*time.Second // a second more for each MiB
+	return s.retry(ctx, timeout, func(ctx context.Context, c *connection) error {
+		return c.send(ctx, entity, message(r))
+	})
+}
+
+func message(r pipeline.Reply) *azservicebus.Message {
+	m := &azservicebus.Message{
 		Body:                  r.Body,
 		MessageID:             ifSet(r.MessageID),
 		CorrelationID:         ifSet(r.CorrelationID),
@@ -91,12 +99,9 @@ func (s *SidePath) Send(ctx context.Context, entity string, r pipeline.Reply) er
 	}
 	// AMQP's field would wrap round after 49 days. The entity's default then applies.
 	if r.TimeToLive > 0 && r.TimeToLive <= math.MaxUint32*time.Millisecond {
-		message.TimeToLive = &r.TimeToLive
+		m.TimeToLive = &r.TimeToLive
 	}
-	timeout := tryTimeout + time.Duration(len(r.Body)>>20)*time.Second // a second more for each MiB
-	return s.retry(ctx, timeout, func(ctx context.Context, c *connection) error {
-		return c.send(ctx, entity, message)
-	})
+	return m
 }
 
 // Close ends the connection. It waits a moment at most, as the broker may be gone.
@@ -106,7 +111,7 @@ func (s *SidePath) Close() {
 	s.current = nil
 	s.mu.Unlock()
 	if c != nil {
-		_ = within(context.Background(), time.Second, c.client.Close) // nothing is left to protect
+		_ = within(context.Background(), closeTimeout, c.client.Close) // nothing is left to protect
 	}
 }
 
