@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"log/slog"
+	"regexp"
+	"strings"
 	"time"
 
 	"github.com/sbfunc/sbfunc/internal/attempt"
@@ -42,7 +44,7 @@ func JSON[In, Out any](f func(context.Context, In) (Out, error)) Process {
 			if datacontract.IsElement(text) {
 				err = errDataContractObject
 			}
-			return nil, DeadLetter(outcome.InvalidBody, err)
+			return nil, DeadLetter(outcome.InvalidBody, withoutValues(err))
 		}
 		out, err := f(trigger.NewContext(ctx, data), in)
 		if err != nil {
@@ -59,6 +61,17 @@ func JSON[In, Out any](f func(context.Context, In) (Out, error)) Process {
 }
 
 var errDataContractObject = errors.New("the body is a DataContract object, and only DataContract strings are decoded: have the sender write JSON")
+
+// quotedValue matches a value from the body, as encoding/json, time and their like quote it.
+var quotedValue = regexp.MustCompile(`"(?:\\.|[^"\\])*"`)
+
+// withoutValues keeps a decoding error from carrying part of the body into the log.
+func withoutValues(err error) error {
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		mismatch.Value, _, _ = strings.Cut(mismatch.Value, " ") // "number 4111.5"
+	}
+	return errors.New(quotedValue.ReplaceAllString(err.Error(), `"…"`))
+}
 
 // DeadLetter returns an error that dead-letters the message now, whatever attempts
 // remain. Use it when no retry can help. reason is a short name to filter by, such
