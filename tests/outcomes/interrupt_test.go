@@ -1,0 +1,105 @@
+package outcomes_test
+
+import (
+	"context"
+	"os"
+	"runtime"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/sbfunc/sbfunc/tests/fixture/script"
+	"github.com/sbfunc/sbfunc/tests/internal/stack"
+)
+
+// Retry is off in most of these tests, so an interruption taken for a failure would dead-letter.
+
+func signalHandler(t *testing.T, s *stack.Stack, signal os.Signal) {
+	t.Helper()
+	if runtime.GOOS == "windows" && signal != os.Kill {
+		t.Skip("Windows cannot send this signal")
+	}
+	handler, err := os.FindProcess(s.HandlerPID())
+	check(t, err)
+	check(t, handler.Signal(signal))
+}
+
+func TestShutdownGivesMessagesBack(t *testing.T) {
+	t.Parallel()
+	s := stack.Start(t, stack.App{Settings: replying("MAX_CONCURRENT=1", "LOG_LEVEL=debug")})
+	s.Send(stack.Requests, script.Script{Fail: script.RetryAfter, Delay: 5 * time.Minute}.Message("held"))
+	s.AwaitStory("held", "retry 5m0s")
+	s.Send(stack.Requests, script.Script{Gate: "never"}.Message("running"))
+	s.AwaitRuns("running", 1)
+	s.Send(stack.Requests, succeeding.Message("waiting"))
+	s.AwaitLine("attempt started", "messageId=waiting")
+
+	signalHandler(t, s, syscall.SIGTERM)
+	s.AwaitLine("exited with code 0")
+	for _, id := range []string{"running", "waiting"} {
+		attempt := s.AwaitAttempts(id, 1)[0]
+		equal(t, id+"'s outcome", attempt["outcome"], "interrupted")
+		contains(t, attempt["error"], "shutting down")
+	}
+	equal(t, "invocations left unanswered", s.Lines("invocations still running"), nil)
+	s.AssertRuns("waiting")
+	s.AssertHolds(stack.Requests, "held", "running", "waiting")
+	s.AssertHolds(stack.DeadLetters(stack.Requests))
+	s.AssertHolds(stack.DefaultReplies)
+}
+
+func TestHostHangingUpIsNotTheMessagesFault(t *testing.T) {
+	t.Parallel()
+	h := startHandHost(t, stack.App{Settings: replying()})
+	h.Send(stack.Requests, script.Script{Gate: "go"}.Message("m"))
+	m, body := h.lock()
+	ctx, hangUp := context.WithCancel(t.Context())
+	go func() { _, _ = post(ctx, h.URL+stack.DefaultFunction, body) }()
+	h.AwaitRuns("m", 1)
+	hangUp()
+
+	contains(t, h.AwaitStory("m", "interrupted")[0]["error"], "the host hung up")
+	h.AssertHolds(stack.Requests, "m")
+	h.AssertHolds(stack.DefaultReplies)
+
+	h.abandon(m)
+	h.OpenGate("go")
+	_, answer := h.deliver()
+	equal(t, "the next answer", answer, success)
+}
+
+func TestKillRedelivers(t *testing.T) {
+	t.Parallel()
+	s := stack.Start(t, stack.App{Settings: replying()})
+	s.Send(stack.Requests, script.Script{Gate: "go"}.Message("m"))
+	s.AwaitRuns("m", 1)
+	signalHandler(t, s, os.Kill)
+	s.AwaitRuns("m", 2)
+	s.OpenGate("go")
+	wantRunAgain(t, s)
+}
+
+func TestCrashesEndAtMaxDeliveryCount(t *testing.T) {
+	t.Parallel()
+	s := stack.Start(t, stack.App{Entities: []stack.Entity{{Path: stack.Requests, MaxDeliveryCount: 2}}, Settings: replying()})
+	s.Send(stack.Requests, script.Script{Fail: script.Exit, ExitCode: 3}.Message("poison"))
+	s.AwaitVerdict(stack.Requests, "poison", brokersReason)
+	s.AssertRuns("poison", 1, 2)
+
+	s.Send(stack.Requests, succeeding.Message("next"))
+	wantResult(t, s.Receive(stack.DefaultReplies), "next", "next")
+}
+
+func TestNeighboursCrashSpendsAnAttempt(t *testing.T) {
+	t.Parallel()
+	s := stack.Start(t, stack.App{Settings: settings("RETRY_ON_ERROR=true", "MAX_ATTEMPTS=2")})
+	s.Send(stack.Requests, script.Script{Gate: "go", Fail: script.Error}.Message("m"))
+	s.AwaitRuns("m", 1)
+	s.Send(stack.Requests, script.Script{Fail: script.Exit, ExitCode: 3, Times: 1}.Message("neighbour"))
+	s.AwaitRuns("m", 2)
+	s.OpenGate("go")
+
+	s.AwaitStory("m", "dead-lettered MaxAttemptsExceeded")
+	s.AwaitVerdict(stack.Requests, "m", "MaxAttemptsExceeded")
+	s.AwaitHolds(stack.Requests)
+}
