@@ -79,8 +79,8 @@ func readBody(d *jx.Decoder, binding Binding) (string, error) {
 	return "", &fieldError{"Data." + binding.Name, want}
 }
 
-// decodeBase64 decodes block by block, because turning one whole []byte into a
-// string would hold a 100 MB body twice.
+// decodeBase64 goes through a small block, which spares the copy that turning a
+// whole []byte into a string would make.
 func decodeBase64(encoded []byte) (string, error) {
 	var (
 		body  strings.Builder

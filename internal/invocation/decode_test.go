@@ -1,6 +1,7 @@
 package invocation_test
 
 import (
+	"bytes"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"testing/iotest"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
@@ -145,13 +147,25 @@ func TestEachPayloadDecodesToWhatWasSent(t *testing.T) {
 	}
 }
 
-func TestBinaryBodiesOfEveryLength(t *testing.T) {
-	body := make([]byte, 2400)
+func TestBinaryBodiesAroundEachBlockSize(t *testing.T) {
+	body := make([]byte, 25_000)
 	_, _ = rand.NewChaCha8([32]byte{1}).Read(body)
-	for n := range body {
-		m, err := invocation.Decode([]byte(`{"Metadata":{},"Data":{"message":"`+base64.StdEncoding.EncodeToString(body[:n])+`"}}`), binary)
-		if err != nil || m.Body != string(body[:n]) {
-			t.Fatalf("a body of %d bytes changed: %v", n, err)
+	for _, around := range []int{40, 768, 12_270, 24_550} {
+		for n := around - 40; n < around+40; n++ {
+			encoded := base64.StdEncoding.EncodeToString(body[:n])
+			for _, payload := range []string{
+				`{"Data":{"message":"` + encoded + `"},"Metadata":{}}`,
+				`{"Data":{"message":"` + encoded[:n] + strings.ReplaceAll(encoded[n:], "/", `\/`) + `"},"Metadata":{}}`,
+				`{"Metadata":{},"Data":{"message":"` + encoded + `"}}`,
+			} {
+				m, err := invocation.Read(iotest.HalfReader(strings.NewReader(payload)), binary)
+				if err != nil || m.Body != string(body[:n]) {
+					t.Fatalf("a body of %d bytes changed in %.30s: %v", n, payload, err)
+				}
+				if _, err := invocation.Read(strings.NewReader(payload[:len(payload)-1]), binary); err == nil {
+					t.Fatalf("a body of %d bytes was accepted in a payload that was cut off", n)
+				}
+			}
 		}
 	}
 }
@@ -223,7 +237,7 @@ func FuzzDecode(f *testing.F) {
 		f.Add(s.request, s.binding.Binary)
 	}
 	f.Fuzz(func(t *testing.T, payload []byte, isBinary bool) {
-		m, err := invocation.Decode(payload, invocation.Binding{Name: "message", Binary: isBinary})
+		m, err := invocation.Read(bytes.NewReader(payload), invocation.Binding{Name: "message", Binary: isBinary})
 		if err != nil {
 			return
 		}

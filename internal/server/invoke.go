@@ -1,13 +1,11 @@
 package server
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
-	"sync"
 	"time"
 
 	"github.com/julienschmidt/httprouter"
@@ -59,24 +57,10 @@ func succeed(w http.ResponseWriter) {
 	_, _ = io.WriteString(w, "{}") // if the host has gone, it redelivers
 }
 
-// buffers serve the payloads that fit them, which is nearly all.
-var buffers = sync.Pool{New: func() any { return new([16 << 10]byte) }}
-
 func (rt route) decode(w http.ResponseWriter, r *http.Request) (*invocation.Message, error) {
 	if r.ContentLength > maxPayload {
 		return nil, &http.MaxBytesError{Limit: maxPayload}
 	}
-	buffer := buffers.Get().(*[16 << 10]byte)
-	defer buffers.Put(buffer)
-
-	// The host sends no length, so a larger payload is known only by reading on.
-	n, err := io.ReadFull(r.Body, buffer[:])
-	payload := buffer[:n]
-	if err == nil {
-		payload, err = io.ReadAll(io.MultiReader(bytes.NewReader(payload), http.MaxBytesReader(w, r.Body, int64(maxPayload-n))))
-	}
-	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
-		return nil, fmt.Errorf("reading the payload: %w", err)
-	}
-	return invocation.Decode(payload, rt.Binding)
+	// The host sends no length, so there the limit is found only by reading up to it.
+	return invocation.Read(http.MaxBytesReader(w, r.Body, maxPayload), rt.Binding)
 }
