@@ -59,7 +59,8 @@ func TestLive(t *testing.T) {
 	if !*live {
 		t.Skip("make test-live runs this test")
 	}
-	s := stack.StartOn(t, liveApp.Write(t), connect(t))
+	bus := connect(t)
+	s := stack.StartOn(t, liveApp.Write(t), bus)
 	// The first question to the broker can take longer than the handler waits for it.
 	if !t.Run("renewing by lock token", func(t *testing.T) { testRenewing(t, s.For(t)) }) {
 		t.Log("without it the handler assumes locks of a minute, so the five attempts fail too")

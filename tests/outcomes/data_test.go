@@ -41,12 +41,10 @@ func TestTriggerDataIsWhatWasSent(t *testing.T) {
 			m.CorrelationID, m.Subject, m.To, m.ContentType = new("42"), new("grüße\n"), new(`a\b`), new("text/plain")
 			m.ReplyToSessionID, m.SessionID, m.PartitionKey = new("caller"), new("group"), new("group")
 			m.TimeToLive = new(time.Hour)
-			for name, value := range map[string]any{
+			maps.Copy(m.ApplicationProperties, map[string]any{
 				"text": `"quoted"`, "digits": "7", "flag": true, "small": int32(-3), "large": int64(math.MaxInt64),
 				"fraction": 2.5, "whole": 3.0, "nothing": nil, "BrokerProperties.MessageId": "forged",
-			} {
-				m.ApplicationProperties[name] = value
-			}
+			})
 			before := time.Now().Truncate(time.Second)
 			data := echo(t, shared.For(t), queue, m)
 			after := time.Now()

@@ -16,7 +16,8 @@ type Handler struct {
 func LaunchHandler(t testing.TB, a App, dir, connectionString string) *Program {
 	t.Helper()
 	cmd := exec.Command(Build(t, cmp.Or(a.Handler, Fixture)))
-	cmd.Dir, cmd.Env = dir, append(Command(t).Env, "FUNCTIONS_CUSTOMHANDLER_PORT=0", Connection+"="+connectionString)
+	cmd.Dir, cmd.Env = dir, Command(t).Env
+	cmd.Env = append(cmd.Env, "FUNCTIONS_CUSTOMHANDLER_PORT=0", Connection+"="+connectionString)
 	for name, value := range a.Settings { // only a host reads local.settings.json
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
