@@ -72,16 +72,13 @@ func (h *Host) Wait() error {
 	return h.err
 }
 
-// ExecutablePath returns the file that host.json names, which need not exist.
+// ExecutablePath returns the file that host.json names, which need not exist. As in
+// the host, the path starts at the app's root, whatever the workingDirectory.
 func ExecutablePath(a *app.App) (string, error) {
 	if a.Host.ExecutablePath == "" {
 		return "", errors.New("host.json names no handler: set customHandler.description.defaultExecutablePath")
 	}
-	dir, err := resolve(a.Dir, a.Host.WorkingDirectory)
-	if err != nil {
-		return "", err
-	}
-	return resolve(dir, a.Host.ExecutablePath)
+	return resolve(a.Dir, a.Host.ExecutablePath)
 }
 
 func handlerCommand(a *app.App, environ []string) (worker.Command, error) {
