@@ -10,7 +10,6 @@ import (
 	"os/signal"
 	"runtime"
 	"runtime/debug"
-	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -45,8 +44,11 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w: see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(slices.Concat(stackCommands(), messageCommands(), shipCommands())...)
-	root.AddCommand(newVersionCommand())
+	root.AddCommand(
+		newDevCommand(), newBusCommand(),
+		newSendCommand(), newCallCommand(), newPeekCommand(), newDLQCommand(),
+		newCheckCommand(), newPackCommand(), newVersionCommand(),
+	)
 
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {

@@ -9,10 +9,6 @@ import (
 	"github.com/sbfunc/sbfunc/internal/terminal"
 )
 
-func messageCommands() []*cobra.Command {
-	return []*cobra.Command{newSendCommand(), newCallCommand(), newPeekCommand(), newDLQCommand()}
-}
-
 // runOnBus gives cmd the flags that choose an entity, and has it call run with that entity.
 func runOnBus(cmd *cobra.Command, run func(bus *messages.Bus, args []string) error) {
 	var where messages.Where
