@@ -65,7 +65,13 @@ func (d *delivery) logLine(ctx context.Context, level slog.Level, text string, a
 }
 
 func (d *delivery) logArrival(ctx context.Context) {
-	d.logLine(ctx, slog.LevelDebug, "attempt started", slog.Int("bodyBytes", len(d.message.Body)))
+	// An attempt that crashes has no other line. A first delivery can do without
+	// this one, since its redelivery will have it. A consumed message cannot.
+	level := slog.LevelInfo
+	if d.message.DeliveryCount == 1 && !d.function.ConsumeImmediately {
+		level = slog.LevelDebug
+	}
+	d.logLine(ctx, level, "attempt started", slog.Int("bodyBytes", len(d.message.Body)))
 	if lost := d.message.Overwritten; len(lost) > 0 {
 		d.logLine(ctx, slog.LevelWarn, "fields of the body overwrote the message's properties, which are left out: "+binaryFix, slog.Any("properties", lost))
 	}

@@ -152,7 +152,7 @@ func TestOnlyARepeatHasTheSameReplyID(t *testing.T) {
 	}
 }
 
-func TestAnErrorsTextFitsTheBrokerAndOneLogLine(t *testing.T) {
+func TestAnErrorsTextFitsTheBrokerAndItsLogLine(t *testing.T) {
 	r := newRig(t, nil, func(context.Context, *trigger.Data) (any, error) {
 		return nil, errors.New("\xff\n\x1b" + strings.Repeat("🚚", 5000))
 	})
@@ -163,8 +163,24 @@ func TestAnErrorsTextFitsTheBrokerAndOneLogLine(t *testing.T) {
 		t.Errorf("the description has %d bytes, want %d", len(r.description), len(want))
 	}
 	log := r.logged()
-	if strings.Count(log, "\n") != 1 || strings.Contains(log, "\x1b") || strings.Contains(log, "secret body") ||
+	if strings.Count(log, "\n") != 2 || strings.Contains(log, "\x1b") || strings.Contains(log, "secret body") ||
 		!strings.Contains(log, "messageId=m1 attempt=5 outcome=dead-lettered duration=") {
 		t.Errorf("logged %.300q", log)
+	}
+}
+
+func TestAnAttemptThatCouldVanishIsLoggedBeforeItRuns(t *testing.T) {
+	for _, test := range []struct {
+		count         int64
+		consume, want bool
+	}{{1, false, false}, {2, false, true}, {1, true, true}} {
+		var r *rig
+		r = newRig(t, func(f *settings.Function) { f.ConsumeImmediately = test.consume }, func(context.Context, *trigger.Data) (any, error) {
+			return strings.Contains(r.logged(), "messageId=m1"), nil
+		})
+		r.handle(t.Context(), delivery(test.count))
+		if got := string(r.replies[0].Body) == "true"; got != test.want {
+			t.Errorf("%+v: logged %q", test, r.logged())
+		}
 	}
 }

@@ -31,6 +31,8 @@ func BenchmarkInvocation(b *testing.B) {
 		runs++
 		return nil, nil
 	})
+	// A first delivery, as most are.
+	payload = bytes.Replace(payload, []byte(`"DeliveryCount":"3"`), []byte(`"DeliveryCount":"1"`), 1)
 	body, w := bytes.NewReader(nil), discard{}
 	r := httptest.NewRequestWithContext(b.Context(), http.MethodPost, "/Orders", body)
 	r.Header.Set("X-Azure-Functions-InvocationId", "5d0c7a52-31be-4f6c-9a1e-7b42c8d9e0f3")

@@ -140,13 +140,15 @@ func (c *connection) invoke(request []byte) error {
 // usualBody makes the payload 1.5 KB.
 const usualBody = 255
 
-// request returns the host's chunked POST of a message with every built-in property.
+// request returns the host's chunked POST for the first delivery of a message with
+// nearly every built-in property.
 func request(b *testing.B, bodySize int) []byte {
 	b.Helper()
 	payload, err := os.ReadFile(filepath.Join(stack.Root(b), "internal/invocation/testdata/all-broker-binary/request.json"))
 	must(b, err)
 	body := base64.StdEncoding.AppendEncode(nil, bytes.Repeat([]byte("x"), bodySize))
 	payload = bytes.Replace(payload, []byte("eyJvayI6dHJ1ZX0="), body, 1)
+	payload = bytes.Replace(payload, []byte(`"DeliveryCount":"3"`), []byte(`"DeliveryCount":"1"`), 1)
 	return fmt.Appendf(nil, "POST /Orders HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Type: application/json\r\n"+
 		"X-Azure-Functions-InvocationId: 5d0c7a52-31be-4f6c-9a1e-7b42c8d9e0f3\r\nTransfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n0\r\n\r\n", len(payload), payload)
 }
