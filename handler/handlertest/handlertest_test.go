@@ -75,11 +75,12 @@ func TestLoad(t *testing.T) {
 	powerShell, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(clean)
 
 	for name, test := range map[string]struct{ content, wantErr string }{
-		"UTF-16":          {content: string(powerShell)},
-		"BOM and CRLF":    {content: "\ufeff\r\n" + strings.ReplaceAll(string(clean), "\n", "\r\n")},
-		"empty":           {"\n", "holds no message"},
-		"bad second line": {string(clean) + "{oops", "message 2 is not of the form"},
-		"a bare body":     {`{"orderId": 1}`, "message 1 is not of the form"},
+		"UTF-16":            {content: string(powerShell)},
+		"BOM and CRLF":      {content: "\ufeff\r\n" + strings.ReplaceAll(string(clean), "\n", "\r\n")},
+		"comment and comma": {content: "// from March\n" + strings.Replace(string(clean), "}}", ",}},", 1)},
+		"empty":             {"\n", "holds no message"},
+		"bad second line":   {string(clean) + "{oops", "line 2: write each message"},
+		"a bare body":       {`{"orderId": 1}`, "line 1: write each message"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			path := filepath.Join(t.TempDir(), "saved.jsonl")

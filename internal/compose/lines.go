@@ -1,7 +1,6 @@
 package compose
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -13,10 +12,9 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
 	"github.com/go-faster/jx"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/sbfunc/sbfunc/internal/content"
+	"github.com/sbfunc/sbfunc/internal/jsonc"
 	"github.com/sbfunc/sbfunc/internal/jsonvalue"
 	"github.com/sbfunc/sbfunc/trigger"
 )
@@ -35,25 +33,19 @@ type Line struct {
 // Lines reads JSON Lines in trigger data's JSON form, up to the first bad line.
 // The overrides replace each line's properties of the same names.
 func Lines(r io.Reader, overrides map[string]any) ([]Line, error) {
-	scanner := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
-	scanner.Buffer(nil, maxLineSize)
 	var lines []Line
-	number := 1
-	for ; scanner.Scan(); number++ {
-		text := bytes.Trim(scanner.Bytes(), " \t\r\ufeff") // joining files leaves byte order marks inside
-		if len(text) == 0 {
-			continue
-		}
+	err := jsonc.EachLine(r, maxLineSize, func(number int, text []byte) error {
 		m, err := parseLine(text, overrides)
-		if err != nil {
-			return nil, fmt.Errorf("line %d: %w", number, err)
-		}
 		lines = append(lines, Line{number, m})
+		return err
+	})
+	if errors.Is(err, jsonc.ErrLongLine) {
+		err = fmt.Errorf("%w: send so large a body with --file", err)
 	}
-	if errors.Is(scanner.Err(), bufio.ErrTooLong) {
-		return nil, fmt.Errorf("line %d: it is over %d MB: send so large a body with --file", number, maxLineSize>>20)
+	if err != nil {
+		return nil, err
 	}
-	return lines, scanner.Err()
+	return lines, nil
 }
 
 func parseLine(text []byte, overrides map[string]any) (*azservicebus.Message, error) {

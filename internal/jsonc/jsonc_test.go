@@ -2,8 +2,10 @@ package jsonc_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -46,5 +48,19 @@ func TestEndlessNestingIsAnError(t *testing.T) {
 		if _, err := read(t, strings.Repeat("[", size)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%d brackets: got %v, want %q", size, err, want)
 		}
+	}
+}
+
+func TestEachLineAcceptsWhatPeopleType(t *testing.T) {
+	const file = "\ufeff// orders\r\n{\"a\": \"x//y\",}, \r\n\r\n\ufeff{\"a\": \"z\"} // last\nnonsense"
+	var got []string
+	err := jsonc.EachLine(strings.NewReader(file), 1<<20, func(number int, text []byte) error {
+		var line struct{ A string }
+		err := json.Unmarshal(text, &line)
+		got = append(got, fmt.Sprint(number, line.A))
+		return err
+	})
+	if !slices.Equal(got, []string{"2x//y", "4z", "5"}) || err == nil || !strings.HasPrefix(err.Error(), "line 5: ") {
+		t.Errorf("got %q, %v", got, err)
 	}
 }

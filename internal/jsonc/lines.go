@@ -1,0 +1,45 @@
+package jsonc
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/tailscale/hujson"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// ErrLongLine is what EachLine wraps for a line past its limit.
+var ErrLongLine = errors.New("too long")
+
+// EachLine calls visit with each line of JSON Lines that is not blank or a comment,
+// and stops at the first error, which it prefixes with the line's number. The text
+// is without comments and trailing commas, and is good only during the call. A line
+// that is not JSON is passed as it is, for visit to say what it should have been.
+func EachLine(r io.Reader, maxLength int, visit func(number int, text []byte) error) error {
+	scanner := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+	scanner.Buffer(nil, maxLength)
+	number := 1
+	for ; scanner.Scan(); number++ {
+		text := bytes.Trim(scanner.Bytes(), ", \t\r\ufeff") // joining files leaves byte order marks inside
+		if len(text) == 0 || bytes.HasPrefix(text, []byte("//")) {
+			continue
+		}
+		if len(text) <= maxSize && !json.Valid(text) {
+			if standard, err := hujson.Standardize(append(bytes.Clone(text), '\n')); err == nil {
+				text = standard
+			}
+		}
+		if err := visit(number, text); err != nil {
+			return fmt.Errorf("line %d: %w", number, err)
+		}
+	}
+	if errors.Is(scanner.Err(), bufio.ErrTooLong) {
+		return fmt.Errorf("line %d: %w: it is over %d MB", number, ErrLongLine, maxLength>>20)
+	}
+	return scanner.Err()
+}
