@@ -146,7 +146,8 @@ func TestKindsOfRequest(t *testing.T) {
 			t.Errorf("%#v was sent as %s, want %s", test.request, got, test.want)
 		}
 	}
-	for _, request := range []any{make(chan int), (*reply.Message)(nil), (*azservicebus.Message)(nil)} {
+	badProperty := reply.Message{Properties: map[string]any{"customer": struct{ Name string }{"Ann"}}}
+	for _, request := range []any{make(chan int), badProperty, (*reply.Message)(nil), (*azservicebus.Message)(nil)} {
 		_, err := d.Call(d.ctx, request)
 		wantError(t, err, "encode the request")
 	}

@@ -6,18 +6,13 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"math"
-	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
 	"github.com/google/uuid"
-	"go.opentelemetry.io/otel/propagation"
 
 	"github.com/sbfunc/sbfunc/internal/content"
+	"github.com/sbfunc/sbfunc/internal/outgoing"
 )
-
-// maxTimeToLive is the most that AMQP's header holds. The SDK lets more wrap around.
-const maxTimeToLive = math.MaxUint32 * time.Millisecond
 
 // newRequest returns a message that shares nothing that it changes with request.
 func newRequest(ctx context.Context, request any, replies string) (*azservicebus.Message, error) {
@@ -30,20 +25,13 @@ func newRequest(ctx context.Context, request any, replies string) (*azservicebus
 	if m.MessageID == nil || *m.MessageID == "" {
 		m.MessageID = new(uuid.NewString()) // lets duplicate detection drop a send that the SDK repeats
 	}
-	if m.TimeToLive != nil && *m.TimeToLive > maxTimeToLive {
+	if m.TimeToLive != nil && *m.TimeToLive > outgoing.MaxTimeToLive {
 		m.TimeToLive = nil
 	}
 
-	trace := propagation.MapCarrier{}
-	propagation.TraceContext{}.Inject(ctx, trace)
-	if parent := trace.Get("traceparent"); parent != "" {
-		trace.Set("Diagnostic-Id", parent) // the name that Azure's SDKs read
-	}
 	properties := make(map[string]any)
 	maps.Copy(properties, m.ApplicationProperties)
-	for name, value := range trace {
-		properties[name] = value
-	}
+	outgoing.AddTrace(ctx, properties)
 	m.ApplicationProperties = properties
 	return m, nil
 }
@@ -70,21 +58,19 @@ func sdkMessage(request any) (*azservicebus.Message, error) {
 
 func (m Message) sdkMessage() (*azservicebus.Message, error) {
 	body, contentType, err := content.Encode(m.Body)
-	return &azservicebus.Message{
-		Body:                  body,
-		ContentType:           optional(cmp.Or(m.ContentType, contentType)),
-		Subject:               optional(m.Label),
-		ApplicationProperties: m.Properties,
-		TimeToLive:            optional(max(m.TimeToLive, 0)),
-		ScheduledEnqueueTime:  optional(m.ScheduledEnqueueTime.UTC()),
-	}, err
-}
-
-// optional returns nil for the zero value.
-func optional[T comparable](value T) *T {
-	var zero T
-	if value == zero {
-		return nil
+	if err != nil {
+		return nil, err
 	}
-	return &value
+	properties, err := outgoing.Properties(m.Properties)
+	if err != nil {
+		return nil, err
+	}
+	return outgoing.Message{
+		Body:                 body,
+		ContentType:          cmp.Or(m.ContentType, contentType),
+		Label:                m.Label,
+		Properties:           properties,
+		TimeToLive:           m.TimeToLive,
+		ScheduledEnqueueTime: m.ScheduledEnqueueTime,
+	}.SDK(), nil
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/sbfunc/sbfunc/internal/invocation"
-	"github.com/sbfunc/sbfunc/internal/pipeline"
+	"github.com/sbfunc/sbfunc/internal/outgoing"
 	"github.com/sbfunc/sbfunc/internal/settings"
 	"github.com/sbfunc/sbfunc/reply"
 	"github.com/sbfunc/sbfunc/trigger"
@@ -69,7 +69,7 @@ func (b broker) DeadLetter(_ context.Context, _ uuid.UUID, reason, description s
 	return nil
 }
 
-func (b broker) Send(_ context.Context, entity string, r pipeline.Reply) error {
+func (b broker) Send(_ context.Context, entity string, r outgoing.Message) error {
 	status, _ := r.Properties[reply.StatusProperty].(string)
 	b.result.Replies = append(b.result.Replies, Reply{
 		Entity:               entity,

@@ -20,6 +20,7 @@ import (
 
 	"github.com/sbfunc/sbfunc/internal/content"
 	"github.com/sbfunc/sbfunc/internal/duration"
+	"github.com/sbfunc/sbfunc/internal/outgoing"
 	"github.com/sbfunc/sbfunc/trigger"
 )
 
@@ -36,7 +37,6 @@ const (
 	maxBodySize     = 100 << 20 // on the Premium tier
 	maxPropertySize = 32 << 10
 	maxIDLength     = 128
-	maxTimeToLive   = math.MaxUint32 * time.Millisecond // the SDK lets more wrap around
 )
 
 // readOnly lists the properties that the broker sets.
@@ -181,7 +181,7 @@ func timeToLive(value any) (*time.Duration, error) {
 	switch {
 	case seconds < time.Millisecond.Seconds():
 		return nil, errors.New("it must be a positive number of seconds, or a duration such as 90s")
-	case seconds > maxTimeToLive.Seconds():
+	case seconds > outgoing.MaxTimeToLive.Seconds():
 		return nil, nil
 	}
 	return new(time.Duration(math.Round(seconds*1000)) * time.Millisecond), nil

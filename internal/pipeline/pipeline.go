@@ -12,6 +12,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/sbfunc/sbfunc/internal/invocation"
+	"github.com/sbfunc/sbfunc/internal/outgoing"
 	"github.com/sbfunc/sbfunc/internal/settings"
 	"github.com/sbfunc/sbfunc/internal/telemetry"
 	"github.com/sbfunc/sbfunc/trigger"
@@ -27,7 +28,7 @@ type SidePath interface {
 	RenewLock(ctx context.Context, token uuid.UUID) (time.Time, error)
 	Complete(ctx context.Context, token uuid.UUID) error
 	DeadLetter(ctx context.Context, token uuid.UUID, reason, description string) error
-	Send(ctx context.Context, entity string, r Reply) error
+	Send(ctx context.Context, entity string, r outgoing.Message) error
 }
 
 // ErrLockLost is what a SidePath wraps when the lock token is no longer good.

@@ -5,30 +5,13 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"log/slog"
-	"time"
 
 	"github.com/sbfunc/sbfunc/internal/content"
-	"github.com/sbfunc/sbfunc/internal/telemetry"
+	"github.com/sbfunc/sbfunc/internal/outgoing"
 	"github.com/sbfunc/sbfunc/reply"
 )
-
-// Reply is a message ready for the broker. A zero field is not set.
-type Reply struct {
-	MessageID     string
-	CorrelationID string
-	SessionID     string
-
-	Body                 []byte
-	ContentType          string
-	Label                string
-	Properties           map[string]any
-	TimeToLive           time.Duration
-	ScheduledEnqueueTime time.Time
-}
 
 func (d *delivery) resolveReplyTo() (err error) {
 	if !d.function.Replies() || d.message.Manual {
@@ -70,7 +53,7 @@ func (d *delivery) sendError(ctx context.Context, reason, description string) {
 func (d *delivery) send(ctx context.Context, s step, status string, message reply.Message) error {
 	// The same id on every attempt lets duplicate detection drop a repeat.
 	id := sha256.Sum256([]byte(d.Key() + status))
-	r := Reply{
+	r := outgoing.Message{
 		MessageID:            hex.EncodeToString(id[:]),
 		CorrelationID:        cmp.Or(d.message.CorrelationID, d.message.MessageID),
 		SessionID:            d.message.ReplyToSessionID,
@@ -86,30 +69,13 @@ func (d *delivery) send(ctx context.Context, s step, status string, message repl
 		return err
 	}
 	r.ContentType = cmp.Or(message.ContentType, r.ContentType)
-	if r.Properties, err = brokerValues(message.Properties); err != nil {
+	if r.Properties, err = outgoing.Properties(message.Properties); err != nil {
 		return err
 	}
 	r.Properties[reply.StatusProperty] = status
-	telemetry.Inject(ctx, r.Properties)
+	outgoing.AddTrace(ctx, r.Properties)
 
 	ctx, cancel := d.budget.context(ctx, s)
 	defer cancel()
 	return d.side.Send(ctx, d.replyTo, r)
-}
-
-// brokerValues copies properties, and refuses a type that the broker cannot hold.
-// The SDK would take that for a broken connection, and disturb other replies.
-func brokerValues(properties map[string]any) (map[string]any, error) {
-	values := make(map[string]any, len(properties)+3)
-	for name, value := range properties {
-		switch v := value.(type) {
-		case nil, string, bool, int, int8, int16, int32, int64, uint, uint8, uint16, uint32, uint64, float32, float64, time.Time, []byte:
-			values[name] = v
-		case json.Number: // as a request's property may be
-			values[name] = v.String()
-		default:
-			return nil, fmt.Errorf("property %q is a %T: use a string, bool, number or time.Time", name, value)
-		}
-	}
-	return values, nil
 }

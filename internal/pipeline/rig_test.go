@@ -15,6 +15,7 @@ import (
 	"github.com/sbfunc/sbfunc/internal/app"
 	"github.com/sbfunc/sbfunc/internal/invocation"
 	"github.com/sbfunc/sbfunc/internal/outcome"
+	"github.com/sbfunc/sbfunc/internal/outgoing"
 	"github.com/sbfunc/sbfunc/internal/pipeline"
 	"github.com/sbfunc/sbfunc/internal/replyto"
 	"github.com/sbfunc/sbfunc/internal/settings"
@@ -40,7 +41,7 @@ type rig struct {
 	mu          sync.Mutex
 	faults      map[string]error // by step
 	steps       []string
-	replies     []pipeline.Reply
+	replies     []outgoing.Message
 	description string
 	log         strings.Builder
 }
@@ -139,7 +140,7 @@ func (r *rig) DeadLetter(ctx context.Context, _ uuid.UUID, reason, description s
 	return r.call(ctx, "dead-letter "+reason)
 }
 
-func (r *rig) Send(ctx context.Context, _ string, sent pipeline.Reply) error {
+func (r *rig) Send(ctx context.Context, _ string, sent outgoing.Message) error {
 	r.mu.Lock()
 	r.replies = append(r.replies, sent)
 	r.mu.Unlock()

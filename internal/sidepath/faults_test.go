@@ -10,6 +10,7 @@ import (
 
 	"github.com/sbfunc/sbfunc/internal/localbus/broker"
 	"github.com/sbfunc/sbfunc/internal/localbus/faultproxy"
+	"github.com/sbfunc/sbfunc/internal/outgoing"
 	"github.com/sbfunc/sbfunc/internal/pipeline"
 )
 
@@ -89,7 +90,7 @@ func TestCallsEndWithTheirContext(t *testing.T) {
 	r.proxy.Stall()
 	ctx, cancel := context.WithTimeout(r.ctx, 100*time.Millisecond)
 	defer cancel()
-	if err := r.Send(ctx, replies, pipeline.Reply{}); err == nil || !strings.Contains(err.Error(), "did not answer in time") {
+	if err := r.Send(ctx, replies, outgoing.Message{}); err == nil || !strings.Contains(err.Error(), "did not answer in time") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -125,7 +126,7 @@ func TestGivingUpNamesTheFault(t *testing.T) {
 			cancel()
 			return ctx.Err()
 		}
-		return c.send(ctx, replies, message(pipeline.Reply{}))
+		return c.send(ctx, replies, outgoing.Message{}.SDK())
 	})
 	if err == nil || !strings.Contains(err.Error(), "server-busy") {
 		t.Errorf("got %v, want the broker's own words", err)

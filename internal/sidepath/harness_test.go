@@ -16,7 +16,7 @@ import (
 	"github.com/sbfunc/sbfunc/internal/localbus/broker"
 	"github.com/sbfunc/sbfunc/internal/localbus/bustest"
 	"github.com/sbfunc/sbfunc/internal/localbus/faultproxy"
-	"github.com/sbfunc/sbfunc/internal/pipeline"
+	"github.com/sbfunc/sbfunc/internal/outgoing"
 )
 
 const (
@@ -102,7 +102,7 @@ func (r *rig) seen(entity string, kind broker.EventKind) []broker.Message {
 }
 
 func (r *rig) reply(entity, id string) error {
-	return r.Send(r.ctx, entity, pipeline.Reply{MessageID: id})
+	return r.Send(r.ctx, entity, outgoing.Message{MessageID: id})
 }
 
 func (r *rig) hasReply(entity, id string) bool {

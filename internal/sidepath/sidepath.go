@@ -4,7 +4,6 @@ package sidepath
 
 import (
 	"context"
-	"math"
 	"sync"
 	"time"
 
@@ -12,7 +11,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/sbfunc/sbfunc/internal/app"
-	"github.com/sbfunc/sbfunc/internal/pipeline"
+	"github.com/sbfunc/sbfunc/internal/outgoing"
 )
 
 // SidePath is one function's [pipeline.SidePath]. It dials on first use, and is
@@ -79,29 +78,11 @@ func (s *SidePath) byToken(ctx context.Context, token uuid.UUID, act func(contex
 }
 
 // Send returns nil once the broker has accepted the reply.
-func (s *SidePath) Send(ctx context.Context, entity string, r pipeline.Reply) error {
+func (s *SidePath) Send(ctx context.Context, entity string, r outgoing.Message) error {
 	timeout := s.tryTimeout + time.Duration(len(r.Body)>>20)*time.Second // a second more for each MiB
 	return s.retry(ctx, timeout, func(ctx context.Context, c *connection) error {
-		return c.send(ctx, entity, message(r))
+		return c.send(ctx, entity, r.SDK())
 	})
-}
-
-func message(r pipeline.Reply) *azservicebus.Message {
-	m := &azservicebus.Message{
-		Body:                  r.Body,
-		MessageID:             ifSet(r.MessageID),
-		CorrelationID:         ifSet(r.CorrelationID),
-		SessionID:             ifSet(r.SessionID),
-		ContentType:           ifSet(r.ContentType),
-		Subject:               ifSet(r.Label),
-		ApplicationProperties: r.Properties,
-		ScheduledEnqueueTime:  ifSet(r.ScheduledEnqueueTime),
-	}
-	// AMQP's field would wrap round after 49 days. The entity's default then applies.
-	if r.TimeToLive > 0 && r.TimeToLive <= math.MaxUint32*time.Millisecond {
-		m.TimeToLive = &r.TimeToLive
-	}
-	return m
 }
 
 // Close ends the connection. It waits a moment at most, as the broker may be gone.
@@ -113,12 +94,4 @@ func (s *SidePath) Close() {
 	if c != nil {
 		_ = within(context.Background(), closeTimeout, c.client.Close) // nothing is left to protect
 	}
-}
-
-func ifSet[T comparable](value T) *T {
-	var unset T
-	if value == unset {
-		return nil
-	}
-	return &value
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/sbfunc/sbfunc/internal/localbus/broker"
+	"github.com/sbfunc/sbfunc/internal/outgoing"
 	"github.com/sbfunc/sbfunc/internal/pipeline"
 )
 
@@ -43,11 +44,11 @@ func TestSettlesAndRenewsByTokenAlone(t *testing.T) {
 func TestReplyKeepsItsFields(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	r.must(r.Send(r.ctx, sessions, pipeline.Reply{
+	r.must(r.Send(r.ctx, sessions, outgoing.Message{
 		MessageID: "id", CorrelationID: "request", SessionID: "caller", Body: []byte("done"), ContentType: "text/plain",
 		Label: "quote", Properties: map[string]any{"n": int64(1)}, TimeToLive: time.Hour,
 	}))
-	r.must(r.Send(r.ctx, sessions, pipeline.Reply{MessageID: "lasting", SessionID: "caller", TimeToLive: 50 * 24 * time.Hour}))
+	r.must(r.Send(r.ctx, sessions, outgoing.Message{MessageID: "lasting", SessionID: "caller", TimeToLive: 50 * 24 * time.Hour}))
 	want := []broker.Message{{
 		MessageID: "id", CorrelationID: "request", SessionID: "caller", Body: []byte("done"), ContentType: "text/plain",
 		Label: "quote", Properties: map[string]any{"n": int64(1)}, TimeToLive: time.Hour,
@@ -86,13 +87,13 @@ func TestRefusedReplyFailsAloneAndForGood(t *testing.T) {
 	t.Parallel()
 	for name, refused := range map[string]struct {
 		entity string
-		reply  pipeline.Reply
+		reply  outgoing.Message
 		want   string
 	}{
-		"no such entity":  {"missing", pipeline.Reply{}, "not-found"},
-		"no session id":   {sessions, pipeline.Reply{}, "not-allowed"},
-		"too large":       {replies, pipeline.Reply{Body: make([]byte, 1<<20)}, "too large"},
-		"long session id": {sessions, pipeline.Reply{SessionID: strings.Repeat("s", 129)}, "argument-error"},
+		"no such entity":  {"missing", outgoing.Message{}, "not-found"},
+		"no session id":   {sessions, outgoing.Message{}, "not-allowed"},
+		"too large":       {replies, outgoing.Message{Body: make([]byte, 1<<20)}, "too large"},
+		"long session id": {sessions, outgoing.Message{SessionID: strings.Repeat("s", 129)}, "argument-error"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)

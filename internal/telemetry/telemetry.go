@@ -17,16 +17,10 @@ import (
 
 	"github.com/sbfunc/sbfunc/internal/app"
 	"github.com/sbfunc/sbfunc/internal/invocation"
+	"github.com/sbfunc/sbfunc/internal/outgoing"
 )
 
 const scope = "github.com/sbfunc/sbfunc"
-
-// The Azure SDKs write the W3C trace as Diagnostic-Id, and other senders as traceparent.
-const (
-	traceParent  = "traceparent"
-	traceState   = "tracestate"
-	diagnosticID = "Diagnostic-Id"
-)
 
 // Providers are where spans and metrics go. A nil one is OpenTelemetry's global one.
 type Providers struct {
@@ -87,9 +81,10 @@ func NewFunction(f app.Function, providers Providers) *Function {
 
 // Start opens the span of one attempt, inside the sender's trace if it has one.
 func (f *Function) Start(ctx context.Context, m *invocation.Message) (context.Context, trace.Span) {
-	for _, name := range [...]string{diagnosticID, traceParent} { // the last valid one wins
+	for _, name := range [...]string{outgoing.DiagnosticID, outgoing.TraceParent} { // the last valid one wins
 		if parent := m.StringProperty(name); parent != "" {
-			ctx = propagation.TraceContext{}.Extract(ctx, propagation.MapCarrier{traceParent: parent, traceState: m.StringProperty(traceState)})
+			carrier := propagation.MapCarrier{outgoing.TraceParent: parent, outgoing.TraceState: m.StringProperty(outgoing.TraceState)}
+			ctx = propagation.TraceContext{}.Extract(ctx, carrier)
 		}
 	}
 	ctx, span := f.tracer.Start(ctx, f.spanName, f.start...)
@@ -120,17 +115,5 @@ func (f *Function) End(ctx context.Context, span trace.Span, outcome, reason str
 		attributes := metric.WithAttributeSet(attribute.NewSet(slices.Concat(f.common, ending)...))
 		f.consumed.Add(ctx, 1, attributes)
 		f.duration.Record(ctx, took.Seconds(), attributes)
-	}
-}
-
-// Inject writes the trace of ctx, if it has one, into a message's properties.
-func Inject(ctx context.Context, properties map[string]any) {
-	carrier := propagation.MapCarrier{}
-	propagation.TraceContext{}.Inject(ctx, carrier)
-	for name, value := range carrier {
-		properties[name] = value
-	}
-	if parent, ok := carrier[traceParent]; ok {
-		properties[diagnosticID] = parent
 	}
 }
