@@ -32,6 +32,8 @@ type delivery struct {
 // interruption is an attempt's end that is not the message's fault.
 type interruption struct{ error }
 
+func (i interruption) Unwrap() error { return i.error }
+
 func (d *delivery) handle(ctx context.Context) Result {
 	if d.function.Sessions && d.message.DeliveryCount != 1 {
 		if verdict, ok := d.verdicts.Get(d.Key()); ok {

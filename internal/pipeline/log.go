@@ -98,6 +98,8 @@ func (d *delivery) logResult(ctx context.Context, r Result, took time.Duration) 
 		level = slog.LevelInfo
 	case r.Reason != "" && r.Outcome != Skipped: // a final failure, whether or not it took effect
 		level = slog.LevelError
+	case errors.Is(r.Err, errNotConsumed): // this line may be all that is left of the message
+		level = slog.LevelError
 	}
 	d.logLine(ctx, level, "attempt ended", attrs...)
 }

@@ -34,7 +34,7 @@ func (d *delivery) run(ctx context.Context) (any, error) {
 	if d.function.ConsumeImmediately && !d.message.Manual {
 		if err := d.consume(ctx); err != nil {
 			<-d.slots
-			return nil, interruption{fmt.Errorf("the process did not run, because the message could not be consumed: %w", err)}
+			return nil, interruption{fmt.Errorf("%w: %w", errNotConsumed, err)}
 		}
 		ctx = context.WithoutCancel(ctx) // nobody would deliver it again
 	}
@@ -127,6 +127,9 @@ func (d *delivery) await(ctx context.Context, done <-chan returned) returned {
 }
 
 var (
+	// Without the broker's answer, nothing tells our own settlement from another
+	// instance's, so running the process could run it twice.
+	errNotConsumed  = errors.New("the process did not run, because the message could not be consumed; with no later attempt, it is gone and must be sent again")
 	errGoexit       = errors.New("the process called runtime.Goexit")
 	errStillRunning = errors.New("the process ignores its context, and keeps its slot until it returns")
 )

@@ -36,6 +36,9 @@ func TestAConsumedMessageRunsOnlyOnceItIsGone(t *testing.T) {
 	r := newRig(t, func(f *settings.Function) { f.ConsumeImmediately, f.MaxConcurrent = true, 1 }, fail)
 	r.fault("complete", pipeline.ErrLockLost)
 	r.expect(delivery(1), pipeline.Interrupted, "complete")
+	if log := r.log.String(); !strings.Contains(log, `level=ERROR msg="attempt ended"`) || !strings.Contains(log, "must be sent again") {
+		t.Errorf("no error says that the message may be gone:\n%s", log)
+	}
 
 	r.fault("complete", nil)
 	r.expect(delivery(2), pipeline.Failed, "complete", "process", "reply error")
