@@ -3,37 +3,45 @@ package bench
 import (
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 	"time"
 )
 
+const bodiesInARow = 9
+
 // BenchmarkBodies sends large bodies one after another, each size to a new handler.
 // The first shows what one body needs, and the rest what the collector leaves lying.
 func BenchmarkBodies(b *testing.B) {
-	const repeats = 9
 	program, dir, small := build(b, "./tests/bench/adapter"), writeApp(b), request(b, usualBody)
 
-	fmt.Printf("\n| Body | Time | Per MB | Peak above idle, one body | Peak above idle, %d in a row |\n| --- | --- | --- | --- | --- |\n", repeats)
+	fmt.Printf("\n| Body | Time | Per MB | Peak above idle, one body | %d in a row | The same, with GOGC=25 |\n", bodiesInARow)
+	fmt.Println(strings.Repeat("| --- ", 6) + "|")
 	for _, size := range []int{256e3, 1e6, 10e6, 100e6} {
-		large := request(b, size)
-		r := start(b, program, dir, small)
-		c, err := dial(r.address)
-		must(b, err)
-		must(b, c.invoke(small))
-		must(b, os.WriteFile(r.proc("clear_refs"), []byte("5"), 0)) // resets the peak
-		idle := r.memory("VmRSS")
+		milliseconds, peaks := sendBodies(start(b, program, dir, small), size)
+		_, eagerPeaks := sendBodies(start(b, program, dir, small, "GOGC=25"), size)
 
-		var times, peaks []float64
-		for range repeats {
-			began := time.Now()
-			must(b, c.invoke(large))
-			times = append(times, time.Since(began).Seconds()*1e3)
-			peaks = append(peaks, (r.memory("VmHWM")-idle)/float64(size))
-		}
-		must(b, c.Close())
-		r.stop()
-
-		megabytes := float64(size) / 1e6
-		fmt.Printf("| %g MB | %.1f ms | %.1f ms | %.1f× | %.1f× |\n", megabytes, median(times), median(times)/megabytes, peaks[0], peaks[repeats-1])
+		megabytes, took := float64(size)/1e6, median(milliseconds)
+		fmt.Printf("| %g MB | %.1f ms | %.1f ms | %.1f× | %.1f× | %.1f× |\n",
+			megabytes, took, took/megabytes, peaks[0], peaks[bodiesInARow-1], eagerPeaks[bodiesInARow-1])
 	}
+}
+
+// sendBodies returns the time of each body, and the peak memory after it as a multiple of its size.
+func sendBodies(r *running, size int) (milliseconds, peaks []float64) {
+	defer r.stop()
+	c, err := dial(r.address)
+	must(r.b, err)
+	defer c.Close()
+	must(r.b, c.invoke(request(r.b, usualBody)))
+	must(r.b, os.WriteFile(r.proc("clear_refs"), []byte("5"), 0)) // resets the peak
+	idle, large := r.memory("VmRSS"), request(r.b, size)
+
+	for range bodiesInARow {
+		began := time.Now()
+		must(r.b, c.invoke(large))
+		milliseconds = append(milliseconds, time.Since(began).Seconds()*1e3)
+		peaks = append(peaks, (r.memory("VmHWM")-idle)/float64(size))
+	}
+	return milliseconds, peaks
 }

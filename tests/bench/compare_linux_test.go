@@ -18,7 +18,7 @@ const (
 	connections      = 8
 	rounds           = 15
 	requestsPerRound = 20_000
-	startsPerRound   = 3
+	startsPerRound   = 20
 )
 
 type contender struct {
@@ -69,10 +69,10 @@ func (c *contender) measure(b *testing.B, dir string, invocation []byte) {
 	r := start(b, c.program, dir, invocation)
 	defer r.stop()
 	must(b, load(r.address, invocation, requestsPerRound/10)) // to warm up
-	began, cpu := time.Now(), r.cpu()
+	began, cpu := time.Now(), cpuTime(b, r.cmd.Process.Pid)
 	must(b, load(r.address, invocation, requestsPerRound))
 	c.rate = append(c.rate, requestsPerRound/time.Since(began).Seconds())
-	c.cpu = append(c.cpu, (r.cpu()-cpu).Seconds()/requestsPerRound)
+	c.cpu = append(c.cpu, (cpuTime(b, r.cmd.Process.Pid)-cpu).Seconds()/requestsPerRound)
 }
 
 func load(address string, invocation []byte, count int64) error {

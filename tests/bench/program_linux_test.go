@@ -16,6 +16,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -49,7 +50,7 @@ type running struct {
 	startUp time.Duration
 }
 
-func start(b *testing.B, program, dir string, first []byte) *running {
+func start(b *testing.B, program, dir string, first []byte, env ...string) *running {
 	b.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(b, err)
@@ -61,6 +62,7 @@ func start(b *testing.B, program, dir string, first []byte) *running {
 		"FUNCTIONS_CUSTOMHANDLER_PORT=" + port, "SBFUNC_LOCK_DURATION=1m",
 		stack.Connection + "=Endpoint=sb://127.0.0.1:1;SharedAccessKeyName=a;SharedAccessKey=b;UseDevelopmentEmulator=true",
 	}
+	r.cmd.Env = append(r.cmd.Env, env...)
 	r.cmd.Stdout, r.cmd.Stderr = io.Discard, os.Stderr // through a pipe, as under the host
 
 	began := time.Now()
@@ -68,7 +70,7 @@ func start(b *testing.B, program, dir string, first []byte) *running {
 	b.Cleanup(r.stop)
 	c, err := dial(r.address)
 	for ; err != nil && time.Since(began) < stack.Patience; c, err = dial(r.address) {
-		time.Sleep(50 * time.Microsecond)
+		_ = syscall.Nanosleep(&syscall.Timespec{Nsec: 50_000}, nil) // time.Sleep would round up to a millisecond
 	}
 	must(b, err)
 	defer c.Close()
@@ -88,14 +90,14 @@ func (r *running) proc(name string) string {
 	return fmt.Sprintf("/proc/%d/%s", r.cmd.Process.Pid, name)
 }
 
-// cpu returns the user and system time used so far, to the kernel's 10 ms.
-func (r *running) cpu() time.Duration {
-	stat, err := os.ReadFile(r.proc("stat"))
-	must(r.b, err)
+// cpuTime returns the user and system time that a process has used so far, to the kernel's 10 ms.
+func cpuTime(b *testing.B, pid int) time.Duration {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	must(b, err)
 	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')'):]))
 	user, userErr := strconv.Atoi(fields[12])
 	system, systemErr := strconv.Atoi(fields[13])
-	must(r.b, errors.Join(userErr, systemErr))
+	must(b, errors.Join(userErr, systemErr))
 	return time.Duration(user+system) * 10 * time.Millisecond
 }
 

@@ -3,6 +3,7 @@ package bench
 import (
 	"context"
 	"fmt"
+	"os"
 	"testing"
 	"time"
 
@@ -30,6 +31,11 @@ func BenchmarkRequestToReply(b *testing.B) {
 	_, err = client.Call(ctx, "warm up")
 	must(b, err)
 
+	cpu := func() (handler, standIns, caller time.Duration) {
+		return cpuTime(b, s.HandlerPID()), cpuTime(b, s.PID()), cpuTime(b, os.Getpid())
+	}
+	handlerBefore, standInsBefore, callerBefore := cpu()
+
 	var group errgroup.Group
 	group.SetLimit(callers)
 	times, began := make([]float64, calls), time.Now()
@@ -45,4 +51,7 @@ func BenchmarkRequestToReply(b *testing.B) {
 
 	fmt.Printf("\nRequest to reply, %d at once: %.0f/s, p50 %.1f ms, p99 %.1f ms\n",
 		callers, calls/time.Since(began).Seconds(), median(times), percentile(times, 99))
+	handler, standIns, caller := cpu()
+	fmt.Printf("CPU for a call: handler %v, local bus and host %v, caller %v\n",
+		(handler-handlerBefore)/calls, (standIns-standInsBefore)/calls, (caller-callerBefore)/calls)
 }
