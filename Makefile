@@ -3,7 +3,7 @@ EXE := $(shell go env GOEXE)
 # The race detector needs a C compiler. Without one, the tests run without it.
 RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
-.PHONY: build run start demo test test-live lint pack dist interop bench fuzz clean
+.PHONY: build run start demo test test-live lint pack dist interop soak bench fuzz clean
 
 build: ## Build bin/handler and bin/sbfunc
 	go build -o bin/ ./cmd/handler ./cmd/sbfunc
@@ -45,6 +45,10 @@ dist: ## Write archives for Linux, macOS and Windows to dist/
 interop: ## Drive the stack with the JavaScript SDK (needs Node)
 	cd tests/interop && npm ci
 	go test -count=1 -tags interop ./tests/interop/
+
+SEED ?= 1
+soak: ## Account for 50,000 messages under faults, twice, and measure what holds cost
+	go test -count=1 -v -timeout 1h -tags soak ./tests/soak -seed $(SEED)
 
 bench: ## Measure speed and size (needs Linux). PEERS=name=program,… adds handlers to compare
 	go test -run '^$$' -bench . ./internal/server

@@ -1,0 +1,60 @@
+// Command hasty is a handler that is wrong on purpose: it takes a reply for sent
+// before it has sent it. The soak's audit must catch that.
+package main
+
+import (
+	"context"
+	"log"
+	"net"
+	"os"
+	"time"
+
+	"github.com/sbfunc/sbfunc/internal/app"
+	"github.com/sbfunc/sbfunc/internal/invocation"
+	"github.com/sbfunc/sbfunc/internal/outgoing"
+	"github.com/sbfunc/sbfunc/internal/pipeline"
+	"github.com/sbfunc/sbfunc/internal/server"
+	"github.com/sbfunc/sbfunc/internal/settings"
+	"github.com/sbfunc/sbfunc/internal/sidepath"
+	"github.com/sbfunc/sbfunc/internal/telemetry"
+	"github.com/sbfunc/sbfunc/tests/soak/work"
+)
+
+type hasty struct{ pipeline.SidePath }
+
+// Send returns at once, and sends when the test says so.
+func (h hasty) Send(ctx context.Context, entity string, r outgoing.Message) error {
+	go func() {
+		for !released() {
+			time.Sleep(50 * time.Millisecond)
+		}
+		if err := h.SidePath.Send(context.WithoutCancel(ctx), entity, r); err != nil {
+			log.Print(err)
+		}
+	}()
+	return nil
+}
+
+func released() bool {
+	_, err := os.Stat(os.Getenv(work.ReleaseSetting))
+	return err == nil
+}
+
+func main() {
+	journal := must(work.OpenJournal())
+	a := must(app.Load(".", app.NewEnv(os.Environ())))
+	var routes []server.Function
+	for _, f := range settings.Load(a, func(string) bool { return true }).Functions {
+		p := pipeline.New(f, work.Process, hasty{must(sidepath.New(f.Function))}, journal, telemetry.Providers{})
+		routes = append(routes, server.Function{Name: f.Name, Binding: invocation.Binding{Name: f.Binding, Binary: f.Binary}, Pipeline: p})
+	}
+	listener := must(net.Listen("tcp", "127.0.0.1:"+os.Getenv("FUNCTIONS_CUSTOMHANDLER_PORT")))
+	log.Fatal(server.Serve(context.Background(), listener, server.NewHandler(routes, journal), journal))
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		log.Fatal(err)
+	}
+	return value
+}

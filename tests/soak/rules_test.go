@@ -1,0 +1,63 @@
+package soak
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/sbfunc/sbfunc/internal/localbus/broker"
+)
+
+// Each case spoils a good history in one way.
+func TestAuditCatchesEachKindOfWrong(t *testing.T) {
+	wearOut := func(a *account) {
+		a.ends[0].kind, a.ends[0].reason, a.deliveries = broker.DeadLettered, brokerReason, nil
+		for n := range maxDeliveryCount {
+			a.deliveries = append(a.deliveries, delivery{number: n + 1, disturbed: true})
+		}
+	}
+	refuse := func(a *account) {
+		a.fate, a.successes, a.ends[0].kind, a.ends[0].reason = refused, 0, broker.DeadLettered, refused.reason
+		a.replies[0].step, a.replies[0].status, a.replies[0].body = 3, "error", []byte(`{"reason":"Refused"}`)
+	}
+	consume := func(a *account) { a.function, a.replies[0].step = consumed.Name, 3 }
+	cutOff := func(a *account) { consume(a); a.replies, a.finished = nil, false }
+
+	for name, test := range map[string]struct {
+		spoil func(*account)
+		want  finding
+	}{
+		"nothing":                      {func(*account) {}, completed},
+		"never settled":                {func(a *account) { a.ends = nil }, lost},
+		"expired":                      {func(a *account) { a.ends[0].kind = broker.Expired }, wrongEnd},
+		"completed without a success":  {func(a *account) { a.successes = 0 }, wrongEnd},
+		"completed, though it fails":   {func(a *account) { a.fate = alwaysFails }, wrongEnd},
+		"no reply":                     {func(a *account) { a.replies = nil }, noReply},
+		"reply after completion":       {func(a *account) { a.replies[0].step = 3 }, lateReply},
+		"another session":              {func(a *account) { a.replies[0].session = "other" }, wrongAddress},
+		"another queue":                {func(a *account) { a.replies[0].queue = "other" }, wrongAddress},
+		"another's result":             {func(a *account) { a.replies[0].body = []byte(`"m2"`) }, wrongReply},
+		"worn out":                     {wearOut, healthyWornOut},
+		"dead after a calm delivery":   {func(a *account) { wearOut(a); a.deliveries[7].disturbed = false }, unexplainedDL},
+		"refused":                      {refuse, deadLettered},
+		"another reason":               {func(a *account) { refuse(a); a.ends[0].reason = "ProcessFailed" }, wrongEnd},
+		"error before the dead letter": {func(a *account) { refuse(a); a.replies[0].step = 1 }, earlyError},
+		"no error reply":               {func(a *account) { refuse(a); a.replies = nil }, noReply},
+		"consumed, and run twice":      {func(a *account) { consume(a); a.runs = 2 }, ranTooOften},
+		"consumed, and gone":           {cutOff, lost},
+		"consumed, and killed":         {func(a *account) { cutOff(a); a.kills = 2 }, cutOffByKill},
+	} {
+		a := account{
+			request: request{fate: healthy, id: "m1", function: plain.Name, queue: "replies", caller: "caller"},
+			history: &history{
+				deliveries: []delivery{{number: 1}},
+				replies:    []answer{{step: 1, queue: "replies", session: "caller", status: "ok", body: []byte(`"m1"`)}},
+				ends:       []end{{step: 2, kind: broker.Completed}},
+				runs:       1, successes: 1, finished: true,
+			},
+		}
+		test.spoil(&a)
+		if found := a.findings(); !slices.Contains(found, test.want) || slices.ContainsFunc(found, finding.wrong) != test.want.wrong() {
+			t.Errorf("%s: the audit found %q, want %q", name, found, test.want)
+		}
+	}
+}
