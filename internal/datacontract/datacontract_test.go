@@ -42,11 +42,14 @@ func TestStringRefusesAnythingElse(t *testing.T) {
 }
 
 func FuzzString(f *testing.F) {
-	for _, seed := range []string{"", "\x99\x02hi", "\x98\x01h\xb7\x02i\x00", "\x9d\xff\xff\xff\xff"} {
+	for _, seed := range []string{"", stringElement + "\x99\x02hi", "\x99\x02hi", "\x98\x01h\xb7\x02i\x00", "\x9d\xff\xff\xff\xff"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, s string) {
-		IsElement(s)
+		isElement := IsElement(s)
+		if _, isString := String(s); isString && !isElement {
+			t.Errorf("%q is a string, but no element", s)
+		}
 		// UTF-16 grows by half in UTF-8, and a stray last byte becomes three.
 		if text, ok := String(stringElement + s); ok && len(text) > 2*len(s) {
 			t.Errorf("%d bytes became %d", len(s), len(text))
