@@ -3,18 +3,23 @@
 package jsonc
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"os"
 	"strings"
+	"text/scanner"
 
 	"github.com/tailscale/hujson"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
-// maxSize also bounds nesting, for which the parser has no limit but the stack's.
-const maxSize = 512 << 10
+const (
+	maxSize = 512 << 10
+	// maxDepth is ours to check: the parser recurses until the stack overflows.
+	maxDepth = 1000
+)
 
 // ReadFile returns the file as standard JSON, with each value still on its line.
 func ReadFile(path string) ([]byte, error) {
@@ -34,12 +39,43 @@ func ReadFile(path string) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+	standard, err := standardize(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return standard, nil
+}
+
+// standardize returns a copy of text without comments and trailing commas.
+func standardize(text []byte) ([]byte, error) {
+	if tooDeep(text) {
+		return nil, fmt.Errorf("values are nested more than %d deep", maxDepth)
+	}
 	// The added line break ends a comment on the last line.
-	standard, err := hujson.Standardize(append(text, '\n'))
+	standard, err := hujson.Standardize(append(bytes.Clone(text), '\n'))
 	if err != nil {
 		// The parser quotes the text at fault after its position, and that text may be a secret.
 		position, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "hujson: "), ":")
-		return nil, fmt.Errorf("%s: not valid JSON at %s: look for a missing comma, bracket or straight double quote", path, position)
+		return nil, fmt.Errorf("not valid JSON at %s: look for a missing comma, bracket or straight double quote", position)
 	}
 	return standard, nil
+}
+
+// tooDeep counts the brackets outside strings and comments, which end where Go's do.
+func tooDeep(text []byte) bool {
+	var s scanner.Scanner
+	s.Init(bytes.NewReader(text))
+	s.Mode = scanner.ScanStrings | scanner.ScanComments | scanner.SkipComments
+	s.Error = func(*scanner.Scanner, string) {} // the parser says what is wrong
+	for depth := 0; depth <= maxDepth; {
+		switch s.Scan() {
+		case '[', '{':
+			depth++
+		case ']', '}':
+			depth--
+		case scanner.EOF:
+			return false
+		}
+	}
+	return true
 }

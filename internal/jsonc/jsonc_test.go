@@ -43,11 +43,34 @@ func TestSyntaxErrorGivesThePlaceAndNotTheText(t *testing.T) {
 	}
 }
 
-func TestEndlessNestingIsAnError(t *testing.T) {
-	for size, want := range map[int]string{512 << 10: "not valid JSON", 8 << 20: "larger than 512 KiB"} {
-		if _, err := read(t, strings.Repeat("[", size)); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%d brackets: got %v, want %q", size, err, want)
+func TestLimitsOfSizeAndNesting(t *testing.T) {
+	nested := func(depth int) string { return strings.Repeat("[", depth) + strings.Repeat("]", depth) }
+	brackets := strings.Repeat("[{", 1000)
+	for name, test := range map[string]struct{ content, want string }{
+		"at the limit":        {nested(1000), ""},
+		"wide":                {"[" + strings.Repeat("{},", 5000) + "]", ""},
+		"brackets in text":    {`["\/\"` + brackets + `"] /*` + brackets + `*/ //` + brackets, ""},
+		"past the limit":      {nested(1001), "nested more than 1000 deep"},
+		"endless":             {strings.Repeat("[", 512<<10), "nested more than 1000 deep"},
+		"closed only in text": {strings.Repeat(`{"\/}":/*}*/`, 2000), "nested more than 1000 deep"},
+		"too large":           {strings.Repeat("[", 8<<20), "larger than 512 KiB"},
+	} {
+		_, err := read(t, test.content)
+		if (err == nil) != (test.want == "") || err != nil && !strings.Contains(err.Error(), test.want) {
+			t.Errorf("%s: got %v, want %q", name, err, test.want)
 		}
+	}
+}
+
+func TestEachLinePassesOnALineThatIsNestedTooDeeply(t *testing.T) {
+	line := strings.Repeat("[", 1001) + "1," + strings.Repeat("]", 1001)
+	var got string
+	err := jsonc.EachLine(strings.NewReader(line), 1<<20, func(_ int, text []byte) error {
+		got = string(text)
+		return nil
+	})
+	if err != nil || got != line {
+		t.Errorf("the line was parsed, or failed with %v", err)
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/tailscale/hujson"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -30,7 +29,7 @@ func EachLine(r io.Reader, maxLength int, visit func(number int, text []byte) er
 			continue
 		}
 		if len(text) <= maxSize && !json.Valid(text) {
-			if standard, err := hujson.Standardize(append(bytes.Clone(text), '\n')); err == nil {
+			if standard, err := standardize(text); err == nil {
 				text = standard
 			}
 		}
