@@ -3,8 +3,6 @@ package localhost
 import (
 	"context"
 	"sync"
-	"sync/atomic"
-	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
 )
@@ -33,31 +31,20 @@ func (f *function) listenToSessions(ctx context.Context) {
 
 // drain runs a session's messages one at a time, until it has been empty for
 // sessionIdleTimeout or its lock is lost. One renewal budget covers them all.
-func (f *function) drain(ctx context.Context, session *azservicebus.SessionReceiver) {
-	var lockedUntil atomic.Pointer[time.Time] // the SDK's own copy is not safe to share
-	lockedUntil.Store(new(session.LockedUntil()))
-	log := f.log.With("sessionId", session.SessionID())
-	stopRenewing := f.keepLocked(ctx, log, session.LockedUntil(), func(ctx context.Context) (time.Time, error) {
-		err := session.RenewSessionLock(ctx, nil)
-		lockedUntil.Store(new(session.LockedUntil()))
-		return session.LockedUntil(), err
-	})
+func (f *function) drain(ctx context.Context, receiver *azservicebus.SessionReceiver) {
+	session := newHeldSession(receiver)
+	stopRenewing := f.keepLocked(ctx, f.log.With("sessionId", receiver.SessionID()), receiver.LockedUntil(), session.renew)
 	defer stopRenewing()
 
 	for ctx.Err() == nil {
-		idle, cancel := context.WithTimeout(ctx, f.host.SessionIdleTimeout)
-		messages, _ := session.ReceiveMessages(idle, 1, nil) // on any error, accepting a session again is the cure
-		cancel()
-		if len(messages) == 0 {
+		m, lockedUntil := session.receive(ctx, f.host.SessionIdleTimeout)
+		if m == nil {
 			return
 		}
-		m := messages[0]
-		failure := f.invoke(m, *lockedUntil.Load())
-		// Asked to settle now, the SDK would take the session anew and retry in vain.
-		if time.Now().After(*lockedUntil.Load()) {
+		failure := f.invoke(m, lockedUntil)
+		if !session.whileLocked(func() { f.settle(ctx, receiver, m, failure) }) {
 			f.messageLog(m).Error("host: lock lost: the session's lock expired")
 			return
 		}
-		f.settle(ctx, session, m, failure)
 	}
 }
