@@ -54,10 +54,11 @@ bench: ## Measure speed and size (needs Linux). PEERS=name=program,… adds hand
 	go test -run '^$$' -bench . ./internal/server
 	go test -run '^$$' -bench . -benchtime 1x ./tests/bench -peers '$(PEERS)'
 
+# Minimising each new input may take a minute by default, which would use up the run.
 FUZZTIME ?= 3m
 fuzz: ## Fuzz each parser for FUZZTIME
 	@for pkg in $$(grep -rl --include='*_test.go' '^func Fuzz' internal | xargs -n1 dirname | sort -u); do \
-		go test -run '^$$' -fuzz . -fuzztime $(FUZZTIME) ./$$pkg || exit 1; done
+		go test -run '^$$' -fuzz . -fuzztime $(FUZZTIME) -fuzzminimizetime 1s ./$$pkg || exit 1; done
 
 clean: ## Remove what was built
 	rm -rf bin dist
