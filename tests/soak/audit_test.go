@@ -180,10 +180,13 @@ func (a account) isResult(r answer) bool {
 	return a.successes > 0 && string(r.body) == strconv.Quote(a.id)
 }
 
-// isOwnError allows for a session's late delivery, which a handler without the verdict refuses unrun.
+// isOwnError allows for a session's late delivery, which a handler without the verdict
+// refuses unrun. A kill between two deliveries loses the verdict, and disturbs neither.
 func (a account) isOwnError(r answer) bool {
-	return a.reason != "" && r.reason() == a.reason || a.function == ordered.Name && r.reason() == alwaysFails.reason &&
-		slices.ContainsFunc(a.deliveries, func(d delivery) bool { return d.disturbed })
+	mayLackVerdict := slices.ContainsFunc(a.deliveries, func(d delivery) bool {
+		return d.disturbed || d.kills != a.deliveries[0].kills
+	})
+	return a.reason != "" && r.reason() == a.reason || a.function == ordered.Name && r.reason() == alwaysFails.reason && mayLackVerdict
 }
 
 func (a account) killedSince(e end) bool { return a.kills > e.kills }

@@ -19,6 +19,13 @@ func TestAuditCatchesEachKindOfWrong(t *testing.T) {
 		a.fate, a.successes, a.ends[0].kind, a.ends[0].reason = refused, 0, broker.DeadLettered, refused.reason
 		a.replies[0].step, a.replies[0].status, a.replies[0].body = 3, "error", []byte(`{"reason":"Refused"}`)
 	}
+	forget := func(a *account) {
+		refuse(a)
+		a.function, a.ends[0].reason = ordered.Name, brokerReason
+		a.deliveries = append(a.deliveries, delivery{number: maxAttempts + 1})
+		a.replies = append(a.replies, a.replies[0])
+		a.replies[1].body = []byte(`{"reason":"MaxAttemptsExceeded"}`)
+	}
 	consume := func(a *account) { a.function, a.replies[0].step = consumed.Name, 3 }
 	cutOff := func(a *account) { consume(a); a.replies, a.finished = nil, false }
 
@@ -42,6 +49,8 @@ func TestAuditCatchesEachKindOfWrong(t *testing.T) {
 		"another reason":               {func(a *account) { refuse(a); a.ends[0].reason = "ProcessFailed" }, wrongEnd},
 		"error before the dead letter": {func(a *account) { refuse(a); a.replies[0].step = 1 }, earlyError},
 		"no error reply":               {func(a *account) { refuse(a); a.replies = nil }, noReply},
+		"verdict forgotten":            {forget, wrongReply},
+		"verdict lost in a restart":    {func(a *account) { forget(a); a.deliveries[1].kills = 2 }, failedInSession},
 		"consumed, and run twice":      {func(a *account) { consume(a); a.runs = 2 }, ranTooOften},
 		"consumed, and gone":           {cutOff, lost},
 		"consumed, and killed":         {func(a *account) { cutOff(a); a.kills = 2 }, cutOffByKill},
