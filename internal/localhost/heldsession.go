@@ -45,21 +45,28 @@ func (s heldSession) whileLocked(call func()) bool {
 
 // receive returns the next message and the lock's end. The message is nil after
 // patience has passed, and on any error, for which accepting a session again is the cure.
-func (s heldSession) receive(ctx context.Context, patience time.Duration) (m *azservicebus.ReceivedMessage, lockedUntil time.Time) {
+func (s heldSession) receive(ctx context.Context, patience time.Duration) (*azservicebus.ReceivedMessage, time.Time) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	for again := true; again && ctx.Err() == nil; {
-		again = false
-		s.whileLocked(func() {
-			lockedUntil = s.receiver.LockedUntil()
-			untilRenewal, cancel := context.WithTimeout(ctx, renewalDelay(time.Until(lockedUntil)))
-			defer cancel()
-			messages, err := s.receiver.ReceiveMessages(untilRenewal, 1, nil)
-			if len(messages) > 0 {
-				m = messages[0]
-			}
-			again = m == nil && errors.Is(err, context.DeadlineExceeded)
-		})
+	for ctx.Err() == nil {
+		messages, lockedUntil, err := s.receiveUntilRenewal(ctx)
+		if len(messages) > 0 {
+			return messages[0], lockedUntil
+		}
+		if !errors.Is(err, context.DeadlineExceeded) {
+			break
+		}
 	}
-	return m, lockedUntil
+	return nil, time.Time{}
+}
+
+// receiveUntilRenewal gives up its turn when the lock is due for renewal. It returns nothing once the lock has expired.
+func (s heldSession) receiveUntilRenewal(ctx context.Context) (messages []*azservicebus.ReceivedMessage, lockedUntil time.Time, err error) {
+	s.whileLocked(func() {
+		lockedUntil = s.receiver.LockedUntil()
+		ctx, cancel := context.WithTimeout(ctx, renewalDelay(time.Until(lockedUntil)))
+		defer cancel()
+		messages, err = s.receiver.ReceiveMessages(ctx, 1, nil)
+	})
+	return messages, lockedUntil, err
 }
