@@ -98,7 +98,7 @@ func TestWhatIsPacked(t *testing.T) {
 			files: tree{".funcignore": "\ufeff*.md\r\n# notes\r\n\r\n!keep.md\r\nvenv/\r\n", "f/a.md": "", "f/keep.md": "", "f/venv/python": "-> /usr/bin/python3"},
 			want:  []string{"f/keep.md"},
 		},
-		"a link within the app": {files: tree{"shared.py": "", "f/shared.py": "-> ../shared.py"}, want: []string{"f/shared.py"}},
+		"a link within the app": {files: tree{"common.py": "", "f/common.py": "-> ../common.py"}, want: []string{"f/common.py"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got, err := write(t, newApp(t, tt.files), tt.command, tt.include...)
