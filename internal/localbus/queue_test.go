@@ -237,6 +237,24 @@ func TestExpiredMessageIsDeadLettered(t *testing.T) {
 	f.equal(*f.receive(f.receiver(deadLetters)).DeadLetterReason, "TTLExpiredException")
 }
 
+func TestSendersOwnExpiryTimeIsIgnored(t *testing.T) {
+	f := start(t, queues(localbus.Queue{Name: "q"}))
+	sender, err := f.client.NewSender("q", nil)
+	f.ok(err)
+	created := time.Now().Add(-time.Minute)
+	for _, ttl := range []time.Duration{time.Hour, 0} {
+		f.ok(sender.SendAMQPAnnotatedMessage(f.ctx, &sb.AMQPAnnotatedMessage{
+			Header:     &sb.AMQPAnnotatedMessageHeader{TTL: ttl},
+			Properties: &sb.AMQPAnnotatedMessageProperties{CreationTime: &created, AbsoluteExpiryTime: new(created.Add(time.Hour))},
+		}, nil))
+	}
+	messages := f.peek("q")
+	p := messages[0].RawAMQPMessage.Properties
+	f.equal(p.AbsoluteExpiryTime.Sub(*messages[0].EnqueuedTime), time.Hour)
+	f.equal(p.AbsoluteExpiryTime.Sub(*p.CreationTime), time.Hour)
+	f.equal(messages[1].RawAMQPMessage.Properties.AbsoluteExpiryTime, (*time.Time)(nil))
+}
+
 func TestDuplicateIsDropped(t *testing.T) {
 	f := start(t, queues(localbus.Queue{Name: "q", RequiresDuplicateDetection: true}))
 	f.send("q", &sb.Message{MessageID: new("1"), Body: []byte("a")}, &sb.Message{MessageID: new("1"), Body: []byte("b")}, text("c"), text("d"))

@@ -127,7 +127,7 @@ func encodeProperties(properties map[string]any) amqp.Map {
 }
 
 // encodeMessage writes the broker's header and annotations. Every other section of a message that
-// came over AMQP is sent as it arrived, unless the broker gave it an id or changed its properties.
+// came over AMQP is sent as it arrived, unless the broker gave it an id or an expiry, or changed its properties.
 func encodeMessage(m broker.Message) []byte {
 	wire, err := amqp.ParseMessage(m.Encoded)
 	if m.Encoded == nil || err != nil {
@@ -135,6 +135,10 @@ func encodeMessage(m broker.Message) []byte {
 	}
 	if idText(wire.Properties.MessageID) == "" {
 		wire.Properties.MessageID, wire.RawProperties = m.MessageID, nil
+	}
+	if wire.Properties.AbsoluteExpiryTime != nil {
+		restateExpiry(wire.Properties, m)
+		wire.RawProperties = nil
 	}
 	if m.Encoded == nil || m.Amended {
 		wire.ApplicationProperties, wire.RawApplicationProperties = encodeProperties(m.Properties), nil
@@ -146,6 +150,15 @@ func encodeMessage(m broker.Message) []byte {
 	}
 	wire.Annotations = annotate(wire.Annotations, m)
 	return wire.Append(make([]byte, 0, max(len(m.Encoded), len(m.Body))+512))
+}
+
+// restateExpiry replaces the expiry that a sender worked out by its own clock, which
+// Service Bus ignores. Some SDKs read the time to live as expiry minus creation time.
+func restateExpiry(p *amqp.Properties, m broker.Message) {
+	p.AbsoluteExpiryTime = nil
+	if m.TimeToLive > 0 {
+		p.CreationTime, p.AbsoluteExpiryTime = m.EnqueuedTime, m.EnqueuedTime.Add(m.TimeToLive)
+	}
 }
 
 func plainMessage(m broker.Message) amqp.Message {
