@@ -16,9 +16,11 @@ import (
 // function's values by its name, and the app's under "". It is pure.
 func Judge(a *app.App, all map[string]Values, hasProcess func(function string) bool) Result {
 	var result Result
-	result.LogLevel = parse(scope{&result, a, appPrefix}, "LOG_LEVEL", all[""].LogLevel, slog.LevelInfo, parseLevel)
-	scope{&result, a, appPrefix}.addStandalone(all[""])
-	result.SendConnection = scope{&result, a, appPrefix}.sendConnection(all[""], onlyConnection(a))
+	appWide := scope{&result, a, appPrefix}
+	result.LogLevel = parse(appWide, "LOG_LEVEL", all[""].LogLevel, slog.LevelInfo, parseLevel)
+	result.LogFormat = parse(appWide, "LOG_FORMAT", all[""].LogFormat, LogText, parseLogFormat)
+	appWide.addStandalone(all[""])
+	result.SendConnection = appWide.sendConnection(all[""], onlyConnection(a))
 	retries := findRetryQueues(a, all)
 	for _, function := range a.Functions {
 		if retries.isListener(function) {
@@ -40,7 +42,7 @@ func Judge(a *app.App, all map[string]Values, hasProcess func(function string) b
 			result.Disabled = append(result.Disabled, f)
 		}
 	}
-	scope{&result, a, appPrefix}.checkRetryChains(retries)
+	appWide.checkRetryChains(retries)
 	for _, f := range result.Functions {
 		s := scope{&result, a, functionPrefix(f.Name)}
 		s.checkReplyLoop(f)
@@ -120,6 +122,8 @@ func (s scope) function(function app.Function, v Values) Function {
 	f.LockDuration = parse(s, "LOCK_DURATION", v.LockDuration, 0, parseLockDuration)
 	f.Timeout = parse(s, "TIMEOUT", v.Timeout, 0, parsePositiveDuration)
 	f.LogLevel = parse(s, "LOG_LEVEL", v.LogLevel, slog.LevelInfo, parseLevel)
+	f.Isolate = parse(s, "ISOLATE", v.Isolate, true, app.ParseBool)
+	f.IdentifyBy = parse(s, "IDENTIFY_BY", v.IdentifyBy, "", parseIdentifyingProperty)
 	f.Reply = parse(s, "REPLY", v.Reply, false, app.ParseBool)
 	f.ReplyErrors = parse(s, "REPLY_ERRORS", v.ReplyErrors, false, app.ParseBool)
 	if function.Entity.DeadLetters {

@@ -14,12 +14,21 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/sbfunc/sbfunc/internal/format/duration"
+	"github.com/sbfunc/sbfunc/trigger"
 )
 
 func parsePositiveDuration(text string) (time.Duration, error) {
 	d, err := duration.Parse(text)
 	if err == nil && d <= 0 {
 		err = fmt.Errorf("%q must be longer than zero, such as 30s", text)
+	}
+	return d, err
+}
+
+func parseWait(text string) (time.Duration, error) {
+	d, err := duration.Parse(text)
+	if err == nil && d < 0 {
+		err = fmt.Errorf("%q is negative: write it like 30s", text)
 	}
 	return d, err
 }
@@ -59,6 +68,36 @@ func parseLevel(text string) (slog.Level, error) {
 		return slog.LevelError, nil
 	}
 	return 0, fmt.Errorf("%q is not debug, info, warn or error", text)
+}
+
+func parseLogFormat(text string) (LogFormat, error) {
+	format := LogFormat(strings.ToLower(text))
+	if format != LogText && format != LogJSON {
+		return "", fmt.Errorf("%q is neither text nor json", text)
+	}
+	return format, nil
+}
+
+// identifyingBuiltIns are the built-in properties in which a sender can name one piece of work.
+// The rest change when it sends again, or are shared by unrelated messages.
+var identifyingBuiltIns = []string{trigger.MessageID, trigger.CorrelationID, trigger.SessionID, trigger.Label, trigger.PartitionKey}
+
+// parseIdentifyingProperty returns a key of [trigger.Data.Properties]. A custom property's name keeps its letter case.
+func parseIdentifyingProperty(text string) (string, error) {
+	for _, key := range identifyingBuiltIns {
+		if strings.EqualFold(text, key) {
+			return key, nil
+		}
+	}
+	switch lower := strings.ToLower(text); {
+	case strings.HasPrefix(lower, "brokerproperties."):
+		return "", fmt.Errorf("%q cannot identify a sender's repeat: name a custom property, or one of %s", text, strings.Join(identifyingBuiltIns, ", "))
+	case strings.HasPrefix(lower, "sbfunc-"):
+		return "", fmt.Errorf("%q is one of sbfunc's own properties: name one that the sender sets", text)
+	case strings.Contains(text, ","):
+		return "", fmt.Errorf("%q is a list: name one property, such as %s", text, trigger.MessageID)
+	}
+	return text, nil
 }
 
 // The errors below quote nothing, since these values may hold keys.

@@ -19,6 +19,16 @@ const PortSetting = "FUNCTIONS_CUSTOMHANDLER_PORT"
 const (
 	DefaultMaxAttempts  = 5
 	DefaultLockDuration = time.Minute
+	DefaultDrain        = 15 * time.Second
+)
+
+// LogFormat is how the handler writes a log line.
+type LogFormat string
+
+// The values of SBFUNC_LOG_FORMAT. Text is the default.
+const (
+	LogText LogFormat = "text"
+	LogJSON LogFormat = "json"
 )
 
 // MaxLockDuration is the longest lock that Service Bus gives.
@@ -47,6 +57,11 @@ type Function struct {
 	LockDuration       time.Duration // 0: ask the broker
 	Timeout            time.Duration // 0: the whole budget
 	LogLevel           slog.Level
+
+	// Isolate lets a message that is suspected of crashing the handler run in a child.
+	Isolate bool
+	// IdentifyBy is the key of the property that the idempotency key is made from, if any.
+	IdentifyBy string
 
 	Reply       bool
 	ReplyErrors bool
@@ -84,14 +99,17 @@ type Result struct {
 	Timers []Function
 	// Standalone means that the program receives for itself, with no host.
 	Standalone bool
+	// Drain is how long a standalone program's stop lets running processes finish. It may be 0.
+	Drain time.Duration
 	// HealthAddress is where a standalone program serves its probes, if anywhere.
 	HealthAddress string
 	// SendConnection is that of the HTTP functions.
 	SendConnection app.Connection
 
-	LogLevel slog.Level
-	Errors   []error
-	Warnings []string
+	LogLevel  slog.Level
+	LogFormat LogFormat
+	Errors    []error
+	Warnings  []string
 }
 
 // Load reads the app's SBFUNC_ settings and judges them. hasProcess reports

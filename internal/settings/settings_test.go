@@ -44,7 +44,7 @@ func TestDefaults(t *testing.T) {
 	t.Setenv("TIMEOUT", "not ours")
 	f, _ := load(t)
 	if f.MaxConcurrent != 32 || f.MaxAttempts != 5 || f.RetryOnError || f.ConsumeImmediately || f.Replies() ||
-		f.LockDuration != 0 || f.Timeout != 0 || f.URL != nil || f.LogLevel != slog.LevelInfo {
+		f.LockDuration != 0 || f.Timeout != 0 || f.URL != nil || f.LogLevel != slog.LevelInfo || !f.Isolate || f.IdentifyBy != "" {
 		t.Errorf("got %+v", f)
 	}
 }
@@ -109,6 +109,7 @@ func TestEveryBadValueIsNamedOnceAndNoSecretIs(t *testing.T) {
 		"MAX_CONCURRENT=0", "CONSUME_IMMEDIATELY=maybe", "RETRY_ON_ERROR=ja", "MAX_ATTEMPTS=2.5", "RETRY_DELAY=30s,-1s",
 		"LOCK_DURATION=6m", "TIMEOUT=90", "REPLY=2", "REPLY_ERRORS=no way", "DEFAULT_REPLY_QUEUE=SharedAccessKey=hunter2",
 		"REPLY_ALLOW=a b", "COMMAND=run hunter2 > out", "URL=ftp://a/?key=hunter2", "URL_HEADERS=hunter2", "ORDERS_LOG_LEVEL=loud",
+		"DRAIN=-1s", "LOG_FORMAT=xml", "ISOLATE=perhaps", "IDENTIFY_BY=BrokerProperties.LockToken", "ORDERS_IDENTIFY_BY=a,b",
 	}
 	var environ []string
 	for _, pair := range bad {
@@ -195,6 +196,46 @@ func TestTheAppsHeadersStayOnTheAppsHost(t *testing.T) {
 		warnings := strings.Join(result.Warnings, "\n")
 		if (result.Functions[0].URLHeaders != nil) != sent || strings.Contains(warnings, "SBFUNC_ORDERS_URL_HEADERS") == sent || strings.Contains(warnings, "hunter2") {
 			t.Errorf("%s: headers %v, warnings %q", environ, result.Functions[0].URLHeaders, warnings)
+		}
+	}
+}
+
+func TestDrainAndLogFormatBelongToTheApp(t *testing.T) {
+	for _, test := range []struct {
+		environ string
+		drain   time.Duration
+		format  LogFormat
+		warning string
+	}{
+		{"", 15 * time.Second, LogText, ""},
+		{"SBFUNC_STANDALONE=true SBFUNC_DRAIN=00:01:00 SBFUNC_LOG_FORMAT=JSON", time.Minute, LogJSON, ""},
+		{"SBFUNC_STANDALONE=true SBFUNC_DRAIN=0s", 0, LogText, ""},
+		{"SBFUNC_DRAIN=1s", time.Second, LogText, "SBFUNC_DRAIN has no effect without SBFUNC_STANDALONE"},
+		{"SBFUNC_ORDERS_LOG_FORMAT=json", 15 * time.Second, LogText, "SBFUNC_ORDERS_LOG_FORMAT is not a setting"},
+	} {
+		result := Load(twoFunctions(strings.Fields(test.environ)...), always)
+		warnings := strings.Join(result.Warnings, "\n")
+		if result.Errors != nil || result.Drain != test.drain || result.LogFormat != test.format ||
+			(warnings == "") != (test.warning == "") || !strings.Contains(warnings, test.warning) {
+			t.Errorf("%s: got %v, %v, %v, %q", test.environ, result.Drain, result.LogFormat, result.Errors, warnings)
+		}
+	}
+}
+
+func TestIsolateAndIdentifyByBelongToAFunction(t *testing.T) {
+	orders, audit := load(t, "SBFUNC_ORDERS_ISOLATE=false",
+		"SBFUNC_IDENTIFY_BY=brokerproperties.messageid", "SBFUNC_ORDER_AUDIT_IDENTIFY_BY= NServiceBus.MessageId ")
+	if orders.Isolate || orders.IdentifyBy != "BrokerProperties.MessageId" || !audit.Isolate || audit.IdentifyBy != "NServiceBus.MessageId" {
+		t.Errorf("orders: %t, %q; audit: %t, %q", orders.Isolate, orders.IdentifyBy, audit.Isolate, audit.IdentifyBy)
+	}
+}
+
+func TestNoNameEndsInAnother(t *testing.T) {
+	for _, name := range names {
+		for _, other := range names {
+			if strings.HasSuffix(name, "_"+other) {
+				t.Errorf("SBFUNC_%s could also be a function's %s", name, other)
+			}
 		}
 	}
 }

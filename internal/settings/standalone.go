@@ -12,9 +12,12 @@ import (
 func (s scope) addStandalone(v Values) {
 	s.result.Standalone = parse(s, "STANDALONE", v.Standalone, false, app.ParseBool)
 	s.result.HealthAddress = parse(s, "HEALTH_ADDRESS", v.HealthAddress, "", parseListenAddress)
+	s.result.Drain = parse(s, "DRAIN", v.Drain, DefaultDrain, parseWait)
 	if !s.result.Standalone {
-		if s.result.HealthAddress != "" {
-			s.warn("SBFUNC_HEALTH_ADDRESS has no effect without SBFUNC_STANDALONE: remove it")
+		for _, name := range []string{"SBFUNC_HEALTH_ADDRESS", "SBFUNC_DRAIN"} {
+			if s.app.Env.Get(name) != "" {
+				s.warn("%s has no effect without SBFUNC_STANDALONE: remove it", name)
+			}
 		}
 		return
 	}

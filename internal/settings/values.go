@@ -35,7 +35,11 @@ type Values struct {
 	URL                string
 	URLHeaders         string `split_words:"true"`
 	SendConnection     string `split_words:"true"`
+	Isolate            string
+	IdentifyBy         string `split_words:"true"`
 	Standalone         string
+	Drain              string
+	LogFormat          string `split_words:"true"`
 	HealthAddress      string `split_words:"true"`
 	LogLevel           string `split_words:"true"`
 }
@@ -44,11 +48,11 @@ type Values struct {
 var names = []string{
 	"MAX_CONCURRENT", "CONSUME_IMMEDIATELY", "RETRY_ON_ERROR", "MAX_ATTEMPTS", "RETRY_DELAY", "RETRY_QUEUE", "THROTTLE_AFTER",
 	"LOCK_DURATION", "TIMEOUT", "REPLY", "REPLY_ERRORS", "DEFAULT_REPLY_QUEUE", "REPLY_ALLOW", "COMMAND", "URL", "URL_HEADERS",
-	"SEND_CONNECTION", "STANDALONE", "HEALTH_ADDRESS", "LOG_LEVEL",
+	"SEND_CONNECTION", "ISOLATE", "IDENTIFY_BY", "STANDALONE", "DRAIN", "HEALTH_ADDRESS", "LOG_LEVEL", "LOG_FORMAT",
 }
 
 // appOnly are the names that no function can have its own of.
-var appOnly = []string{"STANDALONE", "HEALTH_ADDRESS"}
+var appOnly = []string{"STANDALONE", "DRAIN", "HEALTH_ADDRESS", "LOG_FORMAT"}
 
 var notInSettingName = regexp.MustCompile(`[^A-Z0-9_]`)
 
