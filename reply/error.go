@@ -12,7 +12,7 @@ type Error struct {
 	// Message is the error's text. It never holds a stack trace.
 	Message string `json:"message"`
 
-	// Attempts counts the request's deliveries.
+	// Attempts counts the request's attempts. A delivery that a restart cut short is none.
 	Attempts int `json:"attempts"`
 }
 

@@ -1,13 +1,17 @@
 package reply
 
-import "time"
+import (
+	"time"
+
+	"github.com/sbfunc/sbfunc/internal/message"
+)
 
 // StatusProperty names the custom property that tells a result from an error,
 // so that no caller has to guess from the body.
 const (
-	StatusProperty = "ReplyStatus"
-	StatusOK       = "ok"
-	StatusError    = "error"
+	StatusProperty = message.StatusProperty // "ReplyStatus"
+	StatusOK       = message.StatusOK       // "ok"
+	StatusError    = message.StatusError    // "error"
 )
 
 // Message is a body with what else its author may set. A process returns one to

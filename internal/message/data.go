@@ -25,7 +25,9 @@ func (m *Message) Data(lockedUntil time.Time) *trigger.Data {
 		}
 		p[name] = value
 	}
-	delete(p, RetryProperty) // it is sbfunc's own, or forged
+	for _, name := range OwnProperties {
+		delete(p, name)
+	}
 	for _, b := range builtIn {
 		p[b.key] = b.value
 	}

@@ -25,8 +25,15 @@ const NotRun = "it did not run again: "
 type Retry struct {
 	Version int    `json:"version"`
 	Key     string `json:"key"` // the original's idempotency key
-	// Attempts were made before this copy, and since the last resubmit.
+	// Revision and Skip are those of the original's [Identity].
+	Revision string `json:"revision,omitzero"`
+	Skip     bool   `json:"skip,omitzero"`
+	// Attempts failed before this copy, and since the last resubmit.
 	Attempts int64 `json:"attempts"`
+	// Uncounted are the deliveries in that time which were no attempt, and Lost those of them which may have crashed.
+	Uncounted int64 `json:"uncounted,omitzero"`
+	Lost      int   `json:"lost,omitzero"`
+	History
 	// Copies counts this one and those before it, since the last resubmit.
 	Copies    int       `json:"copies"`
 	Resubmits int       `json:"resubmits"`
@@ -83,21 +90,19 @@ func (r Retry) Next(attempts int64, due time.Time, lastError string) Retry {
 // attempts, and no expiry, which would only make it a dead letter again.
 func (r Retry) Resubmitted() Retry {
 	r.Resubmits++
-	r.Copies, r.ExpiresAt, r.Verdict = 0, time.Time{}, nil
+	r.Copies, r.Uncounted, r.Lost, r.ExpiresAt, r.Verdict = 0, 0, 0, time.Time{}, nil
+	r.Succeeded, r.Skip = false, false
 	return r.Next(0, time.Time{}, "")
 }
 
 // CopyID returns the copy's own MessageId. A copy that is sent twice after a crash
-// has the same one, and the next copy has another.
+// has the same one. The next copy has another, as has a copy of another message with this key.
 func (r Retry) CopyID() string {
-	return DeriveID(r.Key, fmt.Sprint(" copy ", r.Resubmits, " ", r.Copies))
+	return DeriveID(r.Key, fmt.Sprint(" copy ", r.SequenceNumber, " ", r.Resubmits, " ", r.Copies))
 }
 
 // Property returns the value of [RetryProperty].
-func (r Retry) Property() string {
-	text, _ := json.Marshal(r) // fails only for a year past 9999, which no way in passes on
-	return string(text)
-}
+func (r Retry) Property() string { return ownValue(r) }
 
 // Copy returns the message to send in original's place.
 func (r Retry) Copy(original *Message) *Message {
@@ -109,6 +114,7 @@ func (r Retry) Copy(original *Message) *Message {
 		}
 		properties[name] = value
 	}
+	delete(properties, AttemptsProperty)
 	properties[RetryProperty] = r.Property()
 	return &Message{
 		MessageID:            r.CopyID(),
@@ -135,7 +141,7 @@ func ReadRetry(m *Message) (Retry, error) {
 	switch {
 	case r.Version > retryVersion:
 		return Retry{}, fmt.Errorf("its %s property has version %d, and this release reads up to %d: deploy a newer one, and resubmit it", RetryProperty, r.Version, retryVersion)
-	case err != nil || r.Version < 1 || r.Key == "" || r.Attempts < 0 || r.Attempts > maxAttempts:
+	case err != nil || r.Version < 1 || r.Key == "" || min(r.Attempts, r.Uncounted) < 0 || max(r.Attempts, r.Uncounted) > maxAttempts:
 		return Retry{}, errors.New("its " + RetryProperty + " property is not one that sbfunc wrote")
 	}
 	return r, nil
@@ -145,14 +151,14 @@ func ReadRetry(m *Message) (Retry, error) {
 const maxAttempts = 1 << 40
 
 // Original returns the message that a copy stands for, with the copy's lock. Its
-// DeliveryCount is the total of attempts.
+// DeliveryCount includes the deliveries before the copy.
 func (r Retry) Original(copied *Message) *Message {
 	m := *copied
 	m.MessageID, m.SequenceNumber, m.EnqueuedTime, m.ExpiresAt = r.MessageID, r.SequenceNumber, r.EnqueuedTime, r.ExpiresAt
 	m.SessionID, m.PartitionKey, m.DeadLetterSource = r.SessionID, r.PartitionKey, r.DeadLetterSource
 	m.TimeToLive, m.ScheduledEnqueueTime = 0, time.Time{}
 	m.Decoded = m.Decoded || r.Decoded
-	m.DeliveryCount += r.Attempts
+	m.DeliveryCount += r.Attempts + r.Uncounted
 	if r.Verdict != nil {
 		m.DeliveryCount = r.Attempts // it does not run again
 	}

@@ -1,0 +1,15 @@
+package message
+
+// The reasons that sbfunc gives a dead letter. Package reply names and explains each for users.
+const (
+	ProcessFailed       = "ProcessFailed"
+	MaxAttemptsExceeded = "MaxAttemptsExceeded"
+	InvalidBody         = "InvalidBody"
+	InvalidReplyTo      = "InvalidReplyTo"
+	ReplyFailed         = "ReplyFailed"
+	SendFailed          = "SendFailed"
+	Rejected            = "Rejected"
+	Expired             = "Expired"
+	InvalidRetry        = "InvalidRetry"
+	Crashed             = "Crashed"
+)
