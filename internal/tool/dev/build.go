@@ -13,15 +13,15 @@ import (
 	"time"
 
 	"github.com/sbfunc/sbfunc/internal/app"
+	"github.com/sbfunc/sbfunc/internal/tool/layout"
 	"github.com/sbfunc/sbfunc/internal/tool/localhost"
 )
 
-const handlerPackage = "./cmd/handler"
-
-// build compiles the app's cmd/handler, if it has one, to the path in host.json.
+// build compiles the app's main package, if it has one, to the path in host.json.
 func build(ctx context.Context, a *app.App, log *slog.Logger) error {
-	if _, err := os.Stat(filepath.Join(a.Dir, handlerPackage)); errors.Is(err, os.ErrNotExist) {
-		return nil
+	main, err := layout.FindMain(a.Dir)
+	if main == "" {
+		return err
 	}
 	target, err := localhost.ExecutablePath(a)
 	if err != nil {
@@ -30,9 +30,9 @@ func build(ctx context.Context, a *app.App, log *slog.Logger) error {
 	if runtime.GOOS == "windows" && filepath.Ext(target) == "" {
 		target += ".exe"
 	}
-	cmd := exec.CommandContext(ctx, "go", "build", "-o", target, handlerPackage)
+	cmd := exec.CommandContext(ctx, "go", "build", "-o", target, main.Pattern())
 	if errors.Is(cmd.Err, exec.ErrNotFound) {
-		log.Warn("dev: go is not on the PATH, so cmd/handler is not rebuilt")
+		log.Warn("dev: go is not on the PATH, so " + string(main) + " is not rebuilt")
 		return nil
 	}
 	cmd.Dir = a.Dir
@@ -40,9 +40,9 @@ func build(ctx context.Context, a *app.App, log *slog.Logger) error {
 	cmd.Env = append(os.Environ(), "GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH)
 	cmd.WaitDelay = time.Second
 
-	log.Info("dev: building cmd/handler")
+	log.Info("dev: building " + string(main))
 	if output, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("cmd/handler does not build (%w):\n%s", err, strings.TrimSpace(string(output)))
+		return fmt.Errorf("%s does not build (%w):\n%s", main, err, strings.TrimSpace(string(output)))
 	}
 	return nil
 }
