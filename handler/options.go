@@ -9,47 +9,39 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/sbfunc/sbfunc/internal/pipeline"
+	"github.com/sbfunc/sbfunc/internal/program"
 )
 
 // Option sets what an app setting cannot.
-type Option func(*config)
-
-type config struct {
-	ownLog    *slog.Logger
-	providers pipeline.Providers
-	http      http.Handler
-	*hooks
-}
-
-// hooks are behind a pointer so that config stays comparable, which [Option] makes part of the API.
-type hooks struct {
-	middleware []func(Process) Process
-	cleanups   []func(context.Context) error
-}
+type Option func(*program.Options)
 
 // WithLogger sends the log to logger, which then decides the level in place of
 // SBFUNC_LOG_LEVEL. By default it goes to the console, where the host reads it.
 func WithLogger(logger *slog.Logger) Option {
-	return func(c *config) { c.ownLog = logger }
+	return func(o *program.Options) { o.Logger = logger }
 }
 
 // WithTracerProvider sets where each attempt's span goes. The default is
 // OpenTelemetry's global provider.
 func WithTracerProvider(provider trace.TracerProvider) Option {
-	return func(c *config) { c.providers.Tracer = provider }
+	return func(o *program.Options) { o.Providers.Tracer = provider }
 }
 
 // WithMeterProvider sets where outcome counts and durations go. The default is
 // OpenTelemetry's global provider.
 func WithMeterProvider(provider metric.MeterProvider) Option {
-	return func(c *config) { c.providers.Meter = provider }
+	return func(o *program.Options) { o.Providers.Meter = provider }
 }
 
 // WithMiddleware wraps every process, commands, endpoints and timers included. The
 // first is the outermost. Each runs within the process's deadline, and its
 // error or panic counts as the process's own. [FunctionName] tells the functions apart.
 func WithMiddleware(middleware ...func(Process) Process) Option {
-	return func(c *config) { c.middleware = append(c.middleware, middleware...) }
+	return func(o *program.Options) {
+		for _, wrap := range middleware {
+			o.Middleware = append(o.Middleware, func(next pipeline.Process) pipeline.Process { return wrap(next) })
+		}
+	}
 }
 
 // WithHTTP has h serve the app's HTTP functions. It gets each request with its real
@@ -58,5 +50,14 @@ func WithMiddleware(middleware ...func(Process) Process) Option {
 //
 // host.json needs enableForwardingHttpRequest, and a routePrefix that is not empty.
 func WithHTTP(h http.Handler) Option {
-	return func(c *config) { c.http = h }
+	return func(o *program.Options) { o.HTTP = h }
+}
+
+// WithCleanup has f called when the handler stops, once the processes have ended.
+// Use it in place of defer, such as to flush spans. As with defer, the last one
+// given runs first. Each has five seconds, and its error or panic is only logged.
+//
+// Nothing runs when the host kills the handler, which is how it usually stops it.
+func WithCleanup(f func(context.Context) error) Option {
+	return func(o *program.Options) { o.Cleanups = append(o.Cleanups, f) }
 }

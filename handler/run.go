@@ -2,11 +2,13 @@ package handler
 
 import (
 	"context"
-	"log/slog"
+	"net"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
+
+	"github.com/sbfunc/sbfunc/internal/app"
+	"github.com/sbfunc/sbfunc/internal/program"
 )
 
 // exitRestart is the exit code with which a handler asks the host to start it again.
@@ -21,13 +23,12 @@ const exitRestart = 200
 func Start(functions Functions, options ...Option) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	p := newProgram(functions, options)
-	err := p.run(ctx)
+	err := p.Run(ctx)
 	if err != nil {
-		// One line, because after a crash the host quotes only the last three.
-		p.logger(slog.LevelError).Error("handler stopped", "error", strings.ReplaceAll(err.Error(), "\n", "; "))
+		p.LogFailure(err)
 	}
 	switch {
-	case p.server != nil:
+	case p.ServedHost():
 		os.Exit(exitRestart) // with the port still open
 	case err != nil:
 		os.Exit(1)
@@ -52,9 +53,17 @@ func Start(functions Functions, options ...Option) {
 // messages that it has taken get 15 seconds to finish before they are cancelled.
 func Run(ctx context.Context, functions Functions, options ...Option) error {
 	p := newProgram(functions, options)
-	err := p.run(ctx)
-	if p.server != nil {
-		p.server.Close()
+	defer p.Close()
+	return p.Run(ctx)
+}
+
+func newProgram(functions Functions, options []Option) *program.Program {
+	c := program.Config{Functions: program.Functions{}, Env: app.NewEnv(os.Environ()), Stdout: os.Stdout, Stderr: os.Stderr, Listen: net.Listen}
+	for name, process := range functions {
+		c.Functions[name] = process
 	}
-	return err
+	for _, option := range options {
+		option(&c.Options)
+	}
+	return program.New(c)
 }

@@ -25,7 +25,7 @@ const PrebuiltSuffix = ".linux-amd64"
 const (
 	handlerPackage = "./cmd/handler"
 	// buildVariable holds the id that the handler logs when it starts.
-	buildVariable = "github.com/sbfunc/sbfunc/handler.buildID"
+	buildVariable = "github.com/sbfunc/sbfunc/internal/program.buildID"
 )
 
 // buildHandler builds the handler of the app in dir for Azure.

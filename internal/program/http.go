@@ -1,4 +1,4 @@
-package handler
+package program
 
 import (
 	"errors"
@@ -12,41 +12,41 @@ import (
 	"github.com/sbfunc/sbfunc/internal/settings"
 )
 
-func (p *program) httpFunctions() []app.HTTPFunction {
+func (p *Program) httpFunctions() []app.HTTPFunction {
 	return slices.DeleteFunc(slices.Clone(p.app.HTTP), func(f app.HTTPFunction) bool { return f.Disabled })
 }
 
-func (p *program) httpWarnings() (warnings []string) {
+func (p *Program) httpWarnings() (warnings []string) {
 	for _, f := range p.httpFunctions() {
 		switch {
-		case p.http == nil:
+		case p.HTTP == nil:
 			warnings = append(warnings, f.File()+" has no handler, so its requests get 404: pass handler.WithHTTP to handler.Start")
 		case !f.Forwardable:
 			warnings = append(warnings, f.File()+": the host passes a request on only for one HTTP trigger with one HTTP output, so its requests fail: remove the other bindings")
 		}
 	}
-	if p.http != nil && len(p.app.HTTP) == 0 {
+	if p.HTTP != nil && len(p.app.HTTP) == 0 {
 		warnings = append(warnings, "the handler of WithHTTP never runs: no folder has an HTTP trigger")
 	}
 	return warnings
 }
 
-func (p *program) checkHTTP() error {
-	if p.http == nil {
+func (p *Program) checkHTTP() error {
+	if p.HTTP == nil {
 		return nil
 	}
 	return errors.Join(settings.HTTPFaults(p.app)...)
 }
 
 // withHTTP guards the invocations if the host passes requests on, whether or not the app serves them.
-func (p *program) withHTTP(invocations http.Handler) (http.Handler, error) {
+func (p *Program) withHTTP(invocations http.Handler) (http.Handler, error) {
 	if !p.app.Host.ForwardHTTP || len(p.httpFunctions()) == 0 {
 		return invocations, nil
 	}
 	destination, err := p.destination(settings.Function{SendConnection: p.settings.SendConnection})
 	return customhandler.Forwarded{
 		Invocations: invocations,
-		Handler:     p.http,
+		Handler:     p.HTTP,
 		Prefix:      p.app.Host.RoutePrefix,
 		Attempt:     pipeline.NewRequest(destination, p.log, redact.New(p.secrets)),
 	}, err

@@ -1,4 +1,4 @@
-package handler
+package program
 
 import (
 	"context"
@@ -12,14 +12,14 @@ import (
 	"github.com/sbfunc/sbfunc/internal/settings"
 )
 
-func (p *program) checkHost() error {
+func (p *Program) checkHost() error {
 	if p.app.Env.Get(settings.PortSetting) == "" && !p.settings.Standalone {
 		return errors.New(settings.PortSetting + " is not set: the Functions host starts this program, so run sbfunc dev or func start, or set SBFUNC_STANDALONE to true")
 	}
 	return nil
 }
 
-func (p *program) checkBatchSizes(ctx context.Context) error {
+func (p *Program) checkBatchSizes(ctx context.Context) error {
 	warnings, err := customhandler.JudgeBatchSizes(p.app)
 	if !p.settings.Standalone { // which has no payload to outgrow
 		for _, warning := range warnings {
@@ -30,7 +30,7 @@ func (p *program) checkBatchSizes(ctx context.Context) error {
 }
 
 // serveHost answers the host's invocations until the program stops.
-func (p *program) serveHost() error {
+func (p *Program) serveHost() error {
 	routes, err := p.routes()
 	if err != nil {
 		return err
@@ -39,7 +39,7 @@ func (p *program) serveHost() error {
 	if err != nil {
 		return err
 	}
-	listener, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", p.app.Env.Get(settings.PortSetting)))
+	listener, err := p.Listen("tcp", net.JoinHostPort("127.0.0.1", p.app.Env.Get(settings.PortSetting)))
 	if err != nil {
 		return fmt.Errorf("%s: %w", settings.PortSetting, err)
 	}
@@ -48,7 +48,7 @@ func (p *program) serveHost() error {
 	return p.server.Serve(p.stopping, listener)
 }
 
-func (p *program) routes() (routes []customhandler.Function, err error) {
+func (p *Program) routes() (routes []customhandler.Function, err error) {
 	for _, f := range slices.Concat(p.settings.Functions, p.settings.Timers) {
 		line, err := p.newPipeline(p.stopping, f)
 		if err != nil {

@@ -1,4 +1,4 @@
-package handler
+package program
 
 import (
 	"context"
@@ -13,18 +13,9 @@ import (
 
 const cleanupTimeout = 5 * time.Second
 
-// WithCleanup has f called when the handler stops, once the processes have ended.
-// Use it in place of defer, such as to flush spans. As with defer, the last one
-// given runs first. Each has five seconds, and its error or panic is only logged.
-//
-// Nothing runs when the host kills the handler, which is how it usually stops it.
-func WithCleanup(f func(context.Context) error) Option {
-	return func(c *config) { c.cleanups = append(c.cleanups, f) }
-}
-
-func (p *program) cleanUp(ctx context.Context) {
+func (p *Program) cleanUp(ctx context.Context) {
 	ctx = context.WithoutCancel(ctx)
-	for _, f := range slices.Backward(p.cleanups) {
+	for _, f := range slices.Backward(p.Cleanups) {
 		if err := callCleanup(ctx, f); err != nil {
 			p.log.ErrorContext(ctx, "a clean-up failed", "error", redact.New(p.secrets).Replace(err.Error()))
 		}

@@ -1,4 +1,4 @@
-package handler
+package program
 
 import (
 	"fmt"
@@ -8,11 +8,15 @@ import (
 	"github.com/sbfunc/sbfunc/internal/app"
 	"github.com/sbfunc/sbfunc/internal/external"
 	"github.com/sbfunc/sbfunc/internal/format/redact"
+	"github.com/sbfunc/sbfunc/internal/pipeline"
 	"github.com/sbfunc/sbfunc/internal/settings"
 )
 
+// Functions are an app's Go processes, by the name of the function's folder.
+type Functions map[string]pipeline.Process
+
 // find ignores case if it must, as the host does with function names.
-func (functions Functions) find(folder string) Process {
+func (functions Functions) find(folder string) pipeline.Process {
 	if process := functions[folder]; process != nil {
 		return process
 	}
@@ -24,7 +28,7 @@ func (functions Functions) find(folder string) Process {
 	return nil
 }
 
-func (functions Functions) processOf(f settings.Function, dir string, secrets *redact.Redactor) Process {
+func (functions Functions) processOf(f settings.Function, dir string, secrets *redact.Redactor) pipeline.Process {
 	switch {
 	case f.Command != nil:
 		return external.Command(f.Command, dir, secrets)

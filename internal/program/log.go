@@ -1,4 +1,4 @@
-package handler
+package program
 
 import (
 	"bytes"

@@ -1,9 +1,8 @@
-package handler
+package program
 
 import (
 	"fmt"
 	"log/slog"
-	"net"
 	"net/http"
 	"time"
 
@@ -14,7 +13,7 @@ import (
 const probeTimeout = 10 * time.Second
 
 // serveStandalone receives for itself until the program stops, and then drains.
-func (p *program) serveStandalone() error {
+func (p *Program) serveStandalone() error {
 	service := standalone.New(p.app.Host, standalone.DrainTime, p.log)
 	for _, f := range p.settings.Functions {
 		line, err := p.newPipeline(service.Working(), f)
@@ -31,7 +30,7 @@ func (p *program) serveStandalone() error {
 	}
 
 	if address := p.settings.HealthAddress; address != "" {
-		listener, err := net.Listen("tcp", address)
+		listener, err := p.Listen("tcp", address)
 		if err != nil {
 			return fmt.Errorf("SBFUNC_HEALTH_ADDRESS: %w", err)
 		}

@@ -1,14 +1,18 @@
-package handler
+// Package program puts an app together: its settings, a pipeline for each function, and
+// a way in. It takes all that it knows of the world from its [Config], so a test can run several.
+package program
 
 import (
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
-	"os"
-	"runtime/debug"
+	"net"
+	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/sbfunc/sbfunc/internal/app"
 	"github.com/sbfunc/sbfunc/internal/customhandler"
@@ -18,10 +22,30 @@ import (
 	"github.com/sbfunc/sbfunc/internal/settings"
 )
 
-// program puts an app together: its settings, a pipeline for each function, and a way in.
-type program struct {
-	config
-	functions Functions
+// Options are what a user's code sets through handler.Option.
+type Options struct {
+	// Logger replaces the log on the console, if it is set.
+	Logger     *slog.Logger
+	Providers  pipeline.Providers
+	HTTP       http.Handler
+	Middleware []Middleware
+	Cleanups   []func(context.Context) error
+}
+
+// Config is what a program is made of.
+type Config struct {
+	Options
+	Functions Functions
+	// Env has the app's settings, and its folder as FUNCTIONS_APP_ROOT_PATH.
+	Env            app.Env
+	Stdout, Stderr io.Writer
+	// Listen opens the host's port and the health address.
+	Listen func(network, address string) (net.Listener, error)
+}
+
+// Program is one life of an app's handler.
+type Program struct {
+	Config
 
 	app      *app.App
 	settings settings.Result
@@ -32,20 +56,32 @@ type program struct {
 	stopping  context.Context
 	restart   context.CancelCauseFunc
 	sidePaths map[string]*servicebus.SidePath // by function
-	// server is nil until the host can reach it. From then on, only a restart is a safe end.
+	// server is nil until the host can reach it.
 	server *customhandler.Server
 }
 
-func newProgram(functions Functions, options []Option) *program {
-	p := &program{config: config{hooks: &hooks{}}, functions: functions, stdout: lineBuffer{out: os.Stdout}, sidePaths: map[string]*servicebus.SidePath{}}
-	for _, option := range options {
-		option(&p.config)
-	}
-	return p
+// New returns a program that has read nothing yet.
+func New(c Config) *Program {
+	return &Program{Config: c, stdout: lineBuffer{out: c.Stdout}, sidePaths: map[string]*servicebus.SidePath{}}
 }
 
-// run leaves the server's port open.
-func (p *program) run(ctx context.Context) error {
+// ServedHost reports whether the host could reach the program. From then on, only a restart is a safe end.
+func (p *Program) ServedHost() bool { return p.server != nil }
+
+// Close closes the host's port, which Run leaves open.
+func (p *Program) Close() {
+	if p.server != nil {
+		p.server.Close()
+	}
+}
+
+// LogFailure logs the error of Run in one line, because after a crash the host quotes only the last three.
+func (p *Program) LogFailure(err error) {
+	p.logger(slog.LevelError).Error("handler stopped", "error", strings.ReplaceAll(err.Error(), "\n", "; "))
+}
+
+// Run serves until ctx ends, or until the program needs a restart.
+func (p *Program) Run(ctx context.Context) error {
 	p.stopping, p.restart = context.WithCancelCause(ctx)
 	defer p.restart(nil)
 	defer p.stdout.flush()
@@ -65,30 +101,29 @@ func (p *program) run(ctx context.Context) error {
 	return context.Cause(p.stopping)
 }
 
-func (p *program) logger(level slog.Level) *slog.Logger {
-	if p.ownLog != nil {
-		return p.ownLog
+func (p *Program) logger(level slog.Level) *slog.Logger {
+	if p.Logger != nil {
+		return p.Logger
 	}
-	return newConsoleLogger(&p.stdout, os.Stderr, level)
+	return newConsoleLogger(&p.stdout, p.Stderr, level)
 }
 
 // load reads the app, and returns all that is wrong with it.
-func (p *program) load(ctx context.Context) error {
-	env := app.NewEnv(os.Environ())
+func (p *Program) load(ctx context.Context) error {
 	var appErr error
-	p.app, appErr = app.Load(cmp.Or(env.Get("FUNCTIONS_APP_ROOT_PATH"), "."), env)
-	p.settings = settings.Load(p.app, func(name string) bool { return p.functions.find(name) != nil })
-	p.secrets = redact.Secrets(env)
+	p.app, appErr = app.Load(cmp.Or(p.Env.Get("FUNCTIONS_APP_ROOT_PATH"), "."), p.Env)
+	p.settings = settings.Load(p.app, func(name string) bool { return p.Functions.find(name) != nil })
+	p.secrets = redact.Secrets(p.Env)
 	p.log = p.logger(p.settings.LogLevel)
 	p.log.InfoContext(ctx, "starting", buildAttrs()...)
-	for _, warning := range slices.Concat(p.settings.Warnings, p.functions.unused(p.app, p.settings), p.httpWarnings()) {
+	for _, warning := range slices.Concat(p.settings.Warnings, p.Functions.unused(p.app, p.settings), p.httpWarnings()) {
 		p.log.WarnContext(ctx, warning)
 	}
 	return errors.Join(appErr, errors.Join(p.settings.Errors...), p.checkHost(), p.checkBatchSizes(ctx), p.checkHTTP())
 }
 
 // sidePath returns the one connection on which the handler sends and settles for f.
-func (p *program) sidePath(f app.Function) (*servicebus.SidePath, error) {
+func (p *Program) sidePath(f app.Function) (*servicebus.SidePath, error) {
 	if side := p.sidePaths[f.Name]; side != nil {
 		return side, nil
 	}
@@ -100,7 +135,7 @@ func (p *program) sidePath(f app.Function) (*servicebus.SidePath, error) {
 }
 
 // sender gathers the messages of f's deliveries if many of them end at once.
-func (p *program) sender(f settings.Function, side *servicebus.SidePath) pipeline.Sender {
+func (p *Program) sender(f settings.Function, side *servicebus.SidePath) pipeline.Sender {
 	if p.settings.Standalone || f.Batch || f.RetryFunction.Batch {
 		return servicebus.NewGatherer(side)
 	}
@@ -109,7 +144,7 @@ func (p *program) sender(f settings.Function, side *servicebus.SidePath) pipelin
 
 // destination returns where Send sends for f. It has a connection of its own, so that
 // a process's large or stalled messages delay no reply and no dead letter.
-func (p *program) destination(f settings.Function) (pipeline.Destination, error) {
+func (p *Program) destination(f settings.Function) (pipeline.Destination, error) {
 	c := f.SendConnection
 	if c.Setting == "" {
 		return pipeline.Destination{}, nil
@@ -119,21 +154,17 @@ func (p *program) destination(f settings.Function) (pipeline.Destination, error)
 }
 
 // newPipeline returns a pipeline whose processes are cancelled when stopping ends.
-func (p *program) newPipeline(stopping context.Context, f settings.Function) (*pipeline.Pipeline, error) {
+func (p *Program) newPipeline(stopping context.Context, f settings.Function) (*pipeline.Pipeline, error) {
 	c := pipeline.Config{
 		Function:  f,
 		Log:       p.logger(f.LogLevel),
-		Providers: p.providers,
+		Providers: p.Providers,
 		Busy:      p.settings.Standalone,
 		Secrets:   redact.New(append(redact.URL(f.URL, f.URLHeaders), p.secrets...)),
 		Stopping:  stopping,
 		Restart:   p.restart,
 	}
-	process := p.functions.processOf(f, p.app.Dir, c.Secrets)
-	for _, wrap := range slices.Backward(p.middleware) {
-		process = wrap(process)
-	}
-	c.Process = process
+	c.Process = Chain(p.Functions.processOf(f, p.app.Dir, c.Secrets), p.Middleware)
 
 	var sideErr, sendErr error
 	if !f.Timer {
@@ -148,22 +179,4 @@ func (p *program) newPipeline(stopping context.Context, f settings.Function) (*p
 	line := pipeline.New(c)
 	line.LogStart(stopping)
 	return line, nil
-}
-
-// buildID is a hash of the compiled code. sbfunc pack sets it through the linker.
-var buildID string
-
-// buildAttrs tell which code is running, since a deployment can leave the old code in place.
-func buildAttrs() []any {
-	info, ok := debug.ReadBuildInfo()
-	if !ok {
-		return nil
-	}
-	build := buildID
-	for _, setting := range info.Settings {
-		if setting.Key == "vcs.revision" {
-			build = cmp.Or(build, setting.Value)
-		}
-	}
-	return []any{"build", cmp.Or(build, "unknown"), "program", info.Path, "version", info.Main.Version, "go", info.GoVersion}
 }
