@@ -20,7 +20,7 @@ type load struct {
 	retryQueue            bool
 }
 
-// TestSizing prints the table of latencies in docs/soak.md. Run it on an idle machine.
+// TestSizing prints the table of latencies in docs/figures.md. Run it on an idle machine.
 func TestSizing(t *testing.T) {
 	calm, starved := load{0, 8, false}, load{5, 8, false}
 	p99 := map[load]float64{}

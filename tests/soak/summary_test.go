@@ -8,7 +8,7 @@ import (
 	"sync"
 )
 
-// A summary adds up the figures of one rig or many, for docs/soak.md.
+// A summary adds up the figures of one rig or many, for docs/figures.md.
 type summary struct {
 	mu   sync.Mutex
 	rows map[string]map[string]int // by the row's name, then by the way
