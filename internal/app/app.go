@@ -89,3 +89,13 @@ func (a *App) Enabled() []Function {
 func (a *App) HasBatches() bool {
 	return slices.ContainsFunc(a.Enabled(), func(f Function) bool { return f.Batch })
 }
+
+// HasTimers reports whether a timer is enabled.
+func (a *App) HasTimers() bool {
+	return slices.ContainsFunc(a.Timers, func(t Timer) bool { return !t.Disabled })
+}
+
+// EnabledHTTP returns the HTTP functions that the host runs, in the order in which it tries their routes.
+func (a *App) EnabledHTTP() []HTTPFunction {
+	return slices.DeleteFunc(slices.Clone(a.HTTP), func(f HTTPFunction) bool { return f.Disabled })
+}

@@ -32,7 +32,7 @@ func TestLoadFollowsTheHostsRules(t *testing.T) {
 	dir := write(t, map[string]string{
 		"host.json": "\ufeff{ // comment\r\n" + `"version": "2.0", "FUNCTIONTIMEOUT": "00:02:00", "Extensions": {"ServiceBus": {
 			"prefetchCount": "7", "maxConcurrentCalls": 4, "autoCompleteMessages": "False", "maxAutoLockRenewalDuration": "-00:00:00.001",}}}`,
-		"a/function.json": `{"bindings": [{"type": "queue"}, {"Type": "ServiceBusTrigger", "Name": "m", "TopicName": "%Topic%-%env%",
+		"a/function.json": `{"bindings": [{"type": "queue", "name": "q"}, {"Type": "ServiceBusTrigger", "Name": "m", "TopicName": "%Topic%-%env%",
 			"subscriptionName": "s/$deadletterqueue", "DataType": "Binary", "autoCompleteMessages": true}]}`,
 		"b/function.json":     trigger(`"queueName": "%Unset%"`),
 		"timer/function.json": `{"bindings": [{"type": "timerTrigger"}]}`,

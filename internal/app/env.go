@@ -61,3 +61,13 @@ func (e Env) Expand(s string) (string, error) {
 func canonical(name string) string {
 	return strings.ToUpper(strings.ReplaceAll(name, "__", ":"))
 }
+
+// TimeZone returns the zone of the timers' schedules, and the setting that names it, if one does.
+func (e Env) TimeZone() (setting, zone string) {
+	for _, setting := range []string{"WEBSITE_TIME_ZONE", "TZ"} {
+		if zone := e.Get(setting); zone != "" {
+			return setting, zone
+		}
+	}
+	return "", ""
+}

@@ -2,6 +2,7 @@ package app
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -22,6 +23,9 @@ type folder struct {
 	triggerType string // one of the constants, or "" for any other
 	trigger     *section
 	others      []*section
+	file        *section
+	// refusal is why the host would not load the function, whatever its trigger says.
+	refusal error
 }
 
 func functionFile(name string) string { return name + "/function.json" }
@@ -36,13 +40,15 @@ func readFolder(dir, name string, host Host, env Env) (folder, error) {
 	if len(bindings) == 0 {
 		return folder{}, fmt.Errorf(`%s: "bindings" must be a list that holds the trigger`, file)
 	}
-	f := folder{name: name, disabled: disabled(name, newSection(file, object), host, env)}
+	f := folder{name: name, file: newSection(file, object)}
+	f.disabled = disabled(name, f.file, host, env)
 	for _, binding := range bindings {
 		f.others = append(f.others, newSection(file, binding))
 	}
 	for _, kind := range []string{serviceBusTrigger, httpTrigger, timerTrigger} {
 		if i := slices.IndexFunc(f.others, func(s *section) bool { return s.is("type", kind) }); i >= 0 {
 			f.triggerType, f.trigger = kind, f.others[i]
+			f.refusal = errors.Join(checkFunctionName(name), checkBindings(file, f.others))
 			f.others = slices.Delete(f.others, i, i+1)
 			break
 		}
@@ -59,7 +65,7 @@ func (f folder) otherTypes() []string {
 }
 
 func disabled(name string, file *section, host Host, env Env) bool {
-	if len(host.only) > 0 && !slices.ContainsFunc(host.only, func(s string) bool { return strings.EqualFold(s, name) }) {
+	if len(host.allowList) > 0 && !slices.ContainsFunc(host.allowList, func(s string) bool { return strings.EqualFold(s, name) }) {
 		return true
 	}
 	// In function.json, "disabled" is a bool or the name of a setting.

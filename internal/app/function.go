@@ -38,7 +38,7 @@ func newFunction(folder folder, host Host, env Env) (Function, error) {
 	if f.Disabled {
 		return f, nil
 	}
-	return f, errors.Join(folder.trigger.errs...)
+	return f, errors.Join(folder.refusal, errors.Join(folder.trigger.errs...))
 }
 
 func (f *Function) readTrigger(s *section, host Host, env Env) {
@@ -49,9 +49,6 @@ func (f *Function) readTrigger(s *section, host Host, env Env) {
 	f.AutoComplete = read(s, "autoCompleteMessages", host.AutoComplete, ParseBool)
 	if f.Batch {
 		f.MaxBatchSize = read(s, "maxMessageBatchSize", 0, AtLeast(1))
-	}
-	if f.Binding == "" {
-		s.fail("name", errors.New(`the trigger needs one, such as "message"`))
 	}
 
 	f.Entity = readEntity(s, env)

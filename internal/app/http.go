@@ -47,6 +47,6 @@ func newHTTPFunction(folder folder, host Host, env Env) HTTPFunction {
 	if route := strings.ToLower(f.Route); strings.HasPrefix(route, "admin") || strings.HasPrefix(route, "runtime") {
 		s.fail("route", errors.New("the host keeps the routes that start with admin or runtime for itself: choose another"))
 	}
-	f.Err = errors.Join(append(s.errs, host.httpErr)...)
+	f.Err = errors.Join(append(s.errs, folder.refusal, host.httpErr)...)
 	return f
 }

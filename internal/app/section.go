@@ -87,6 +87,9 @@ func (s *section) fail(key string, err error) {
 // is compares the value at key, in any letter case.
 func (s *section) is(key, value string) bool { return strings.EqualFold(s.values.Get(key), value) }
 
+// hasSection reports whether any value is nested under key.
+func (s *section) hasSection(key string) bool { return len(s.values.Names(key+":")) > 0 }
+
 func (s *section) list(key string) []string {
 	var items []string
 	for {

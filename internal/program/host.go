@@ -1,7 +1,6 @@
 package program
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -17,16 +16,6 @@ func (p *Program) checkHost() error {
 		return errors.New(settings.PortSetting + " is not set: the Functions host starts this program, so run sbfunc dev or func start, or set SBFUNC_STANDALONE to true")
 	}
 	return nil
-}
-
-func (p *Program) checkBatchSizes(ctx context.Context) error {
-	warnings, err := customhandler.JudgeBatchSizes(p.app)
-	if !p.settings.Standalone { // which has no payload to outgrow
-		for _, warning := range warnings {
-			p.log.WarnContext(ctx, warning)
-		}
-	}
-	return err
 }
 
 // serveHost answers the host's invocations until the program stops.

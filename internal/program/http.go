@@ -40,7 +40,7 @@ func (p *Program) checkHTTP() error {
 
 // withHTTP guards the invocations if the host passes requests on, whether or not the app serves them.
 func (p *Program) withHTTP(invocations http.Handler) (http.Handler, error) {
-	if !p.app.Host.ForwardHTTP || len(p.httpFunctions()) == 0 {
+	if !p.app.Host.PassesRequestsOn() || len(p.httpFunctions()) == 0 {
 		return invocations, nil
 	}
 	destination, err := p.destination(settings.Function{SendConnection: p.settings.SendConnection})

@@ -119,7 +119,7 @@ func (p *Program) load(ctx context.Context) error {
 	for _, warning := range slices.Concat(p.settings.Warnings, p.Functions.unused(p.app, p.settings), p.httpWarnings()) {
 		p.log.WarnContext(ctx, warning)
 	}
-	return errors.Join(appErr, errors.Join(p.settings.Errors...), p.checkHost(), p.checkBatchSizes(ctx), p.checkHTTP())
+	return errors.Join(appErr, errors.Join(p.settings.Errors...), p.checkHost(), p.checkHTTP())
 }
 
 // sidePath returns the one connection on which the handler sends and settles for f.

@@ -24,12 +24,17 @@ func (s scope) checkTrigger(f Function) {
 	if f.ConsumeImmediately && f.RetryOnError {
 		s.fail("%s and %s are both true, but a consumed message cannot be retried: turn one off", s.setting("CONSUME_IMMEDIATELY"), s.setting("RETRY_ON_ERROR"))
 	}
-	if !f.Sessions {
-		return
-	}
-	if f.Entity.DeadLetters {
+	if f.Sessions && f.Entity.DeadLetters {
 		s.fail("%s: isSessionsEnabled is true, but a dead-letter queue has no sessions: remove it", f.File())
 	}
+	if f.Sessions && !s.result.Standalone {
+		s.checkHostedSessions(f)
+	}
+}
+
+// checkHostedSessions finds what breaks a session that the host holds. With no host, the handler
+// settles its messages itself, prefetches none, and renews the lock for as long as it has the session.
+func (s scope) checkHostedSessions(f Function) {
 	if f.ConsumeImmediately {
 		s.fail("%s: isSessionsEnabled rules out %s, since only the host can settle a session's message: turn that off", f.File(), s.setting("CONSUME_IMMEDIATELY"))
 	}

@@ -51,6 +51,10 @@ func Judge(a *app.App, all map[string]Values, hasProcess func(function string) b
 	for _, t := range a.Timers {
 		scope{&result, a, functionPrefix(t.Name)}.addTimer(t, all[t.Name], hasProcess(t.Name))
 	}
+	if !result.Standalone {
+		appWide.checkHostedBatches()
+	}
+	appWide.checkTimeZone()
 	result.Warnings = append(result.Warnings, unknownNames(a)...)
 	return result
 }

@@ -2,6 +2,7 @@ package settings
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -60,6 +61,45 @@ func TestBatchesAndStandalone(t *testing.T) {
 		test.change(a)
 		if err := errors.Join(Load(a, always).Errors...); (err == nil) != (test.want == "") || err != nil && !strings.Contains(err.Error(), test.want) {
 			t.Errorf("%s: got %v, want %q", test.environ, err, test.want)
+		}
+	}
+}
+
+func TestTheHostsRulesDoNotBindStandalone(t *testing.T) {
+	sessions := func(a *app.App) { a.Functions[0].Sessions = true }
+	batches := func(a *app.App, size int) { a.Functions[0].Batch, a.Host.MaxBatchSize = true, size }
+	for want, change := range map[string]func(*app.App){
+		"would reorder a session":    func(a *app.App) { sessions(a); a.Host.PrefetchCount = 1 },
+		"must cover a whole session": func(a *app.App) { sessions(a); a.Host.MaxAutoLockRenewal = 5 * time.Minute },
+		"only the host can settle": func(a *app.App) {
+			a.Functions[1].Sessions, a.Env["SBFUNC_ORDER_AUDIT_CONSUME_IMMEDIATELY"] = true, "true"
+		},
+		"more than 10000 messages":  func(a *app.App) { batches(a, 10_001) },
+		"over 122 KB on average":    func(a *app.App) { batches(a, 1000) },
+		"minMessageBatchSize over ": func(a *app.App) { batches(a, 5); a.Host.MinBatchSize = 6 },
+	} {
+		for _, standalone := range []bool{false, true} {
+			a := withRetryFunction(fmt.Sprint("SBFUNC_ORDERS_RETRY_QUEUE=retries SBFUNC_STANDALONE=", standalone))
+			change(a)
+			result := Load(a, always)
+			if found := fmt.Sprint(result.Errors, result.Warnings); standalone && found != "[] []" || !standalone && !strings.Contains(found, want) {
+				t.Errorf("%s, standalone %t: got %s", want, standalone, found)
+			}
+		}
+	}
+}
+
+func TestATimeZoneThatThePlanIgnores(t *testing.T) {
+	for environ, want := range map[string]string{
+		"WEBSITE_SKU=FlexConsumption WEBSITE_TIME_ZONE=Europe/Oslo": "WEBSITE_TIME_ZONE is not supported",
+		"WEBSITE_SKU=FlexConsumption TZ=Europe/Oslo":                "TZ is not supported",
+		"WEBSITE_SKU=FlexConsumption":                               "",
+		"WEBSITE_SKU=ElasticPremium TZ=Europe/Oslo":                 "",
+	} {
+		a := twoFunctions(strings.Fields(environ)...)
+		a.Timers = []app.Timer{{Name: "nightly"}}
+		if got := strings.Join(Load(a, always).Warnings, ""); (got == "") != (want == "") || !strings.HasPrefix(got, want) {
+			t.Errorf("%s: got %q, want %q", environ, got, want)
 		}
 	}
 }

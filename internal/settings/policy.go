@@ -23,7 +23,7 @@ func (p Policy) Hold(attempt int, lockDuration time.Duration) time.Duration {
 // Outlasts returns how long a failing message is held over all its attempts, when
 // no hold may be longer than longest.
 func (p Policy) Outlasts(lockDuration, longest time.Duration) time.Duration {
-	// The holds follow deliveries 2 to MaxAttempts-1. Past the listed ones, the last repeats.
+	// The holds follow attempts 2 to MaxAttempts-1. Past the listed ones, the last repeats.
 	holds := max(p.MaxAttempts-2, 0)
 	var total float64
 	for i := range min(holds, len(p.Delays)+1) {

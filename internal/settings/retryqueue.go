@@ -23,7 +23,6 @@ type retryQueues map[string]retryQueue
 
 func findRetryQueues(a *app.App, all map[string]Values) retryQueues {
 	queues := retryQueues{}
-	var heirs []app.Function // of the app-wide setting
 	for _, f := range a.Functions {
 		address := strings.TrimSpace(all[f.Name].RetryQueue)
 		if address == "" {
@@ -37,31 +36,12 @@ func findRetryQueues(a *app.App, all map[string]Values) retryQueues {
 			}
 		}
 		queues[f.Name] = q
-		if !(scope{app: a, prefix: functionPrefix(f.Name)}).own(retryQueueSetting) {
-			heirs = append(heirs, f)
-		}
 	}
-
-	// The app-wide setting passes over each function that it cannot mean, as long as another is left.
-	for _, cannotMean := range []func(app.Function) bool{
-		queues.isListener,
-		func(f app.Function) bool { return f.Entity.DeadLetters },
-		func(f app.Function) bool {
-			consumes, _ := app.ParseBool(strings.TrimSpace(all[f.Name].ConsumeImmediately))
-			return consumes
-		},
-		func(f app.Function) bool { return f.Disabled },
-	} {
-		left := slices.DeleteFunc(slices.Clone(heirs), cannotMean)
-		if len(left) == 0 {
-			continue
+	// The app-wide setting does not reach the function that listens on the queue.
+	for _, f := range a.Functions {
+		if queues.isListener(f) && !hasOwn(a, f.Name, retryQueueSetting) {
+			delete(queues, f.Name)
 		}
-		for _, f := range heirs {
-			if !slices.ContainsFunc(left, func(g app.Function) bool { return g.Name == f.Name }) {
-				delete(queues, f.Name)
-			}
-		}
-		heirs = left
 	}
 	return queues
 }
@@ -105,7 +85,7 @@ func (s scope) addRetryQueue(f *Function, queues retryQueues) {
 	case listensOn(f.Function, f.Connection.Namespace, q.name):
 		s.fail("%s names the queue that %s itself listens on: name a queue that is only for its retries", setting, f.Name)
 	case len(owners) > 1:
-		s.fail("%s: the retry queue %q would belong to %s, but it can have only one owner: give each its own, with a setting such as %s_%s",
+		s.fail("%s: the retry queue %q would belong to %s, but it can have only one owner: name it in one function's own setting, such as %s_%s",
 			setting, q.name, strings.Join(owners, " and "), functionPrefix(owners[0]), retryQueueSetting)
 	case f.ConsumeImmediately:
 		s.fail("%s rules out %s, since a consumed message cannot be retried: remove one", s.setting("CONSUME_IMMEDIATELY"), setting)
@@ -125,6 +105,11 @@ func (s scope) addRetryQueue(f *Function, queues retryQueues) {
 	}
 }
 
+// hasOwn reports whether a function overrides the app's setting.
+func hasOwn(a *app.App, function, setting string) bool {
+	return scope{app: a, prefix: functionPrefix(function)}.own(setting)
+}
+
 func retryTrigger(owner app.Function, queue string) string {
 	return fmt.Sprintf(`{"bindings": [{"type": "serviceBusTrigger", "direction": "in", "name": "message", "queueName": %q, "connection": %q, "dataType": "binary"}]}`,
 		queue, strings.TrimPrefix(owner.Connection.Setting, "ConnectionStrings__"))
@@ -139,7 +124,7 @@ func (s scope) checkRetryFunction(f Function) {
 		s.fail("%s: isSessionsEnabled is true, but a retry queue has no sessions: remove it", retry.File())
 	case (f.Binary || f.Batch) && !retry.Binary: // a body overwrites a single message's properties, but not a batch's
 		s.fail(`%s: the host would change %s's retries: set "dataType": "binary"`, retry.File(), f.Name)
-	case slices.ContainsFunc(names, scope{app: s.app, prefix: functionPrefix(retry.Name)}.own):
+	case slices.ContainsFunc(names, func(name string) bool { return hasOwn(s.app, retry.Name, name) }):
 		s.warn("%s runs the process of %s with its settings, so the %s_ settings have no effect: remove them", retry.Name, f.Name, functionPrefix(retry.Name))
 	}
 }

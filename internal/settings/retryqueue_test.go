@@ -2,6 +2,7 @@ package settings
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 
@@ -28,8 +29,6 @@ func TestWhoOwnsARetryQueue(t *testing.T) {
 	}{
 		"its own setting":          {own, nil, "orders again", ""},
 		"the other opts out":       {appWide + " SBFUNC_ORDER_AUDIT_RETRY_QUEUE=", nil, "orders again", ""},
-		"the other cannot have it": {appWide, func(f []app.Function) { f[1].Entity.DeadLetters = true }, "orders again", ""},
-		"the other consumes":       {appWide + " SBFUNC_ORDER_AUDIT_CONSUME_IMMEDIATELY=true", nil, "orders again", ""},
 		"the owner is disabled":    {own, func(f []app.Function) { f[0].Disabled = true }, "again", ""},
 		"its retries are disabled": {own, func(f []app.Function) { f[2].Disabled = true }, "orders", "wait in"},
 		"a setting with no effect": {own + " SBFUNC_AGAIN_TIMEOUT=1s", nil, "orders again", "no effect"},
@@ -59,21 +58,22 @@ func TestRetryQueuesThatCannotWork(t *testing.T) {
 		`add orders-retry/function.json with {"bindings": [{"type": "serviceBusTrigger", "direction": "in", "name": "message", "queueName": "other", "connection": "Bus"`: {
 			"SBFUNC_ORDERS_RETRY_QUEUE=other", nil,
 		},
-		"no function listens":              {"", func(f []app.Function) { f[2].Connection.Namespace = "elsewhere" }},
-		"belong to orders and order-audit": {"SBFUNC_RETRY_QUEUE=retries", nil},
-		"itself listens on":                {"SBFUNC_ORDERS_RETRY_QUEUE=orders", nil},
-		"is not the name":                  {"SBFUNC_ORDERS_RETRY_QUEUE=a/$DeadLetterQueue", nil},
-		"also takes replies":               {"SBFUNC_ORDER_AUDIT_DEFAULT_REPLY_QUEUE=RETRIES", nil},
-		"SBFUNC_REPLY_ALLOW":               {"SBFUNC_REPLY_ALLOW=retries", nil},
-		"cannot be retried":                {"SBFUNC_CONSUME_IMMEDIATELY=true", nil},
-		"none of its own":                  {"SBFUNC_AGAIN_RETRY_QUEUE=orders", nil},
-		"listens on a dead-letter queue":   {"", func(f []app.Function) { f[0].Entity.DeadLetters = true }},
-		"has an EntityPath":                {"", func(f []app.Function) { f[0].Connection.EntityPath = "orders" }},
-		"both order-audit and again":       {"", func(f []app.Function) { f[1].Entity.Name = "retries" }},
-		"a retry queue has no sessions":    {"", func(f []app.Function) { f[2].Sessions = true }},
-		`set "dataType": "binary"`:         {"", func(f []app.Function) { f[2].Binary = false }},
-		"would change orders's retries":    {"", func(f []app.Function) { f[0].Binary, f[0].Batch, f[2].Binary = false, true, false }},
-		"again/function.json: autoCompl":   {"", func(f []app.Function) { f[2].AutoComplete = false }},
+		"no function listens":               {"", func(f []app.Function) { f[2].Connection.Namespace = "elsewhere" }},
+		"belong to orders and order-audit":  {"SBFUNC_RETRY_QUEUE=retries", nil},
+		"such as SBFUNC_ORDERS_RETRY_QUEUE": {"SBFUNC_RETRY_QUEUE=retries", func(f []app.Function) { f[1].Disabled = true }},
+		"itself listens on":                 {"SBFUNC_ORDERS_RETRY_QUEUE=orders", nil},
+		"is not the name":                   {"SBFUNC_ORDERS_RETRY_QUEUE=a/$DeadLetterQueue", nil},
+		"also takes replies":                {"SBFUNC_ORDER_AUDIT_DEFAULT_REPLY_QUEUE=RETRIES", nil},
+		"SBFUNC_REPLY_ALLOW":                {"SBFUNC_REPLY_ALLOW=retries", nil},
+		"cannot be retried":                 {"SBFUNC_CONSUME_IMMEDIATELY=true", nil},
+		"none of its own":                   {"SBFUNC_AGAIN_RETRY_QUEUE=orders", nil},
+		"listens on a dead-letter queue":    {"", func(f []app.Function) { f[0].Entity.DeadLetters = true }},
+		"has an EntityPath":                 {"", func(f []app.Function) { f[0].Connection.EntityPath = "orders" }},
+		"both order-audit and again":        {"", func(f []app.Function) { f[1].Entity.Name = "retries" }},
+		"a retry queue has no sessions":     {"", func(f []app.Function) { f[2].Sessions = true }},
+		`set "dataType": "binary"`:          {"", func(f []app.Function) { f[2].Binary = false }},
+		"would change orders's retries":     {"", func(f []app.Function) { f[0].Binary, f[0].Batch, f[2].Binary = false, true, false }},
+		"again/function.json: autoCompl":    {"", func(f []app.Function) { f[2].AutoComplete = false }},
 	} {
 		a := withRetryFunction("SBFUNC_ORDERS_RETRY_QUEUE=retries " + test.environ)
 		if test.change != nil {
@@ -82,5 +82,13 @@ func TestRetryQueuesThatCannotWork(t *testing.T) {
 		if err := errors.Join(Load(a, always).Errors...); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestThePlainSettingMeansTheOnlyOtherFunction(t *testing.T) {
+	a := withRetryFunction("SBFUNC_RETRY_QUEUE=retries")
+	a.Functions = slices.Delete(a.Functions, 1, 2)
+	if result := Load(a, notAgain); result.Errors != nil || len(result.Functions) != 1 || result.Functions[0].RetryFunction.Name != "again" {
+		t.Errorf("got %+v", result)
 	}
 }

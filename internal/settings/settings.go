@@ -12,8 +12,15 @@ import (
 	"github.com/sbfunc/sbfunc/internal/app"
 )
 
-// PortSetting is where the host tells the handler to listen. Only a host sets it.
-const PortSetting = "FUNCTIONS_CUSTOMHANDLER_PORT"
+// What a host tells the handler that it starts.
+const (
+	// PortSetting is where to listen.
+	PortSetting = "FUNCTIONS_CUSTOMHANDLER_PORT"
+	// WorkerIDSetting shows that there is a host, since a test that plays one sets only the port.
+	WorkerIDSetting = "FUNCTIONS_CUSTOMHANDLER_WORKER_ID"
+	// CoreToolsSetting is set under func start, where the host frames its calls otherwise.
+	CoreToolsSetting = "FUNCTIONS_CORETOOLS_ENVIRONMENT"
+)
 
 // The defaults that do not come from the host or the broker.
 const (

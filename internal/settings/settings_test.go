@@ -61,9 +61,6 @@ func TestAFunctionsOwnSettingsWin(t *testing.T) {
 	if audit.Delays != nil || audit.RetryOnError || audit.Command != nil || audit.URL == nil || audit.LogLevel != slog.LevelWarn {
 		t.Errorf("audit: %+v", audit)
 	}
-	if _, leaked := os.LookupEnv("SBFUNC_COMMAND"); leaked {
-		t.Error("a setting was left in the environment")
-	}
 }
 
 func TestEveryNameIsRead(t *testing.T) {
@@ -237,5 +234,18 @@ func TestNoNameEndsInAnother(t *testing.T) {
 				t.Errorf("SBFUNC_%s could also be a function's %s", name, other)
 			}
 		}
+	}
+}
+
+func TestAnExportedVariableChangesNothing(t *testing.T) {
+	t.Setenv("SBFUNC_MAX_ATTEMPTS", "99")
+	t.Setenv("SBFUNC_ORDERS_TIMEOUT", "1s")
+	t.Setenv("SBFUNC_STANDALONE", "nonsense")
+	before := os.Environ()
+	if f, _ := load(t, "SBFUNC_MAX_ATTEMPTS=3"); f.MaxAttempts != 3 || f.Timeout != 0 {
+		t.Errorf("got %d attempts, and the timeout %v", f.MaxAttempts, f.Timeout)
+	}
+	if !slices.Equal(os.Environ(), before) {
+		t.Error("the environment has changed")
 	}
 }

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"runtime"
 	"strings"
 
 	"github.com/sbfunc/sbfunc/internal/app"
@@ -32,4 +33,18 @@ func (s scope) addTimer(t app.Timer, v Values, hasGoProcess bool) {
 	f.SendConnection = s.sendConnection(v, onlyConnection(s.app))
 	s.checkProcess(f, v, hasGoProcess)
 	s.result.Timers = append(s.result.Timers, f)
+}
+
+// checkTimeZone warns of a zone that the plan ignores. Azure names the plan in WEBSITE_SKU.
+func (s scope) checkTimeZone() {
+	sku := s.app.Env.Get("WEBSITE_SKU")
+	ignored := strings.EqualFold(sku, "FlexConsumption") || strings.EqualFold(sku, "Dynamic") && runtime.GOOS == "linux"
+	if setting, zone := s.app.Env.TimeZone(); ignored && zone != "" && s.app.HasTimers() {
+		s.warn("%s", IgnoredTimeZone(setting))
+	}
+}
+
+// IgnoredTimeZone is the warning for a time zone setting on a plan that has only UTC.
+func IgnoredTimeZone(setting string) string {
+	return setting + " is not supported on Flex Consumption or Linux Consumption, where timers run in UTC: remove it, and write each schedule in UTC"
 }

@@ -1,11 +1,12 @@
 package settings
 
 import (
+	"crypto/rand"
 	"errors"
+	"fmt"
 	"os"
 	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/kelseyhightower/envconfig"
 
@@ -61,32 +62,33 @@ func functionPrefix(function string) string {
 	return appPrefix + "_" + notInSettingName.ReplaceAllString(strings.ToUpper(function), "_")
 }
 
-// environment guards the process's environment while loadValues borrows it.
-var environment sync.Mutex
-
 // loadValues returns each function's values by its name, and the app's under "".
 func loadValues(a *app.App) (map[string]Values, error) {
-	// envconfig reads only upper-case names in the process's environment, whereas
-	// app settings ignore case and may come from a file. Lend it those it lacks.
-	environment.Lock()
-	defer environment.Unlock()
-	var errs []error
-	for _, name := range a.Env.Names(appPrefix + "_") {
-		if _, set := os.LookupEnv(name); !set {
-			errs = append(errs, os.Setenv(name, a.Env.Get(name)))
-			defer os.Unsetenv(name)
-		}
-	}
-
-	var shared Values
-	errs = append(errs, envconfig.Process(appPrefix, &shared))
+	shared, err := readValues(a.Env, appPrefix, Values{})
 	all := map[string]Values{"": shared}
 	for _, name := range processFunctions(a) {
-		own := shared
-		errs = append(errs, envconfig.Process(functionPrefix(name), &own))
-		all[name] = own
+		own, ownErr := readValues(a.Env, functionPrefix(name), shared)
+		all[name], err = own, errors.Join(err, ownErr)
 	}
-	return all, errors.Join(errs...)
+	return all, err
+}
+
+// readValues returns inherited, with the settings of env that start with prefix in their place.
+//
+// envconfig reads only the process's environment, which may hold another app's settings.
+// So it is lent these under a prefix that nothing else has.
+func readValues(env app.Env, prefix string, inherited Values) (Values, error) {
+	lent := "LENT" + rand.Text()
+	for _, name := range names {
+		if value, ok := env.Lookup(prefix + "_" + name); ok {
+			if err := os.Setenv(lent+"_"+name, value); err != nil {
+				return inherited, fmt.Errorf("%s_%s has a character that no environment can hold: %w", prefix, name, err)
+			}
+			defer os.Unsetenv(lent + "_" + name)
+		}
+	}
+	err := envconfig.Process(lent, &inherited)
+	return inherited, err
 }
 
 // processFunctions names the functions that run a process, and so have settings.

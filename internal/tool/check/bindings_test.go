@@ -39,11 +39,12 @@ func TestTriggersAndBindings(t *testing.T) {
 		"only timers":     {edits: []edit{{file: function}, {file: web}, set(`"SBFUNC_SEND_CONNECTION": "Bus"`)}},
 		"nowhere to send": {[]edit{{file: function}}, []string{"warning: api/api.go:11 sends to …SBFUNC_SEND_CONNECTION"}},
 
-		"not forwarded": {[]edit{{host, `Request": true`, `Request": false`}}, []string{`error: host.json: …"enableForwardingHttpRequest": true`}},
+		"not forwarded": {[]edit{{host, `Request": true`, `Request": false`}}, []string{`error: host.json: …"enableProxyingHttpRequest": true`}},
 		"not forwarded, to a built handler": {
-			[]edit{{host, `Request": true`, `Request": false`}, {file: source}}, []string{`warning: host.json: …"enableForwardingHttpRequest": true`},
+			[]edit{{host, `Request": true`, `Request": false`}, {file: source}}, []string{`warning: host.json: …"enableProxyingHttpRequest": true`},
 		},
-		"no prefix": {[]edit{{host, `"http": {}`, `"http": {"routePrefix": ""}`}}, []string{`error: …routePrefix is empty`}},
+		"proxied, with no prefix": {edits: []edit{{host, "enableForwarding", "enableProxying"}, {host, `"http": {}`, `"http": {"routePrefix": ""}`}}},
+		"no prefix":               {[]edit{{host, `"http": {}`, `"http": {"routePrefix": ""}`}}, []string{`error: …routePrefix is empty`}},
 		"a function named like the prefix": {
 			[]edit{{host, `"http": {}`, `"http": {"routePrefix": "Orders"}`}, {web, "orders/{id}", "{*path}"}}, []string{`error: …rename that folder`},
 		},
@@ -67,7 +68,10 @@ func TestTriggersAndBindings(t *testing.T) {
 		"another trigger":     {[]edit{{timer, "timerTrigger", "queueTrigger"}}, []string{`warning: …"queueTrigger" gets 404`}},
 		"another, turned off": {edits: []edit{{timer, "timerTrigger", "queueTrigger"}, {timer, `{"bindings"`, `{"disabled": true, "bindings"`}}},
 		"an output binding":   {[]edit{{function, `"binary"}`, output}}, []string{`warning: orders/function.json: …call handler.Send`}},
-		"a timer's blob":      {[]edit{{timer, `}]`, `}, {"type": "blob", "direction": "out"}]`}}, []string{`warning: …ignores the "blob" binding`}},
+		"a timer's blob":      {[]edit{{timer, `}]`, `}, {"type": "blob", "direction": "out", "name": "b"}]`}}, []string{`warning: …ignores the "blob" binding`}},
+
+		"a binding's name": {[]edit{{function, `"message"`, `"order_message"`}}, []string{`error: orders/function.json: name: the host refuses…`}},
+		"a direction":      {[]edit{{timer, `"in"`, `"in."`}}, []string{`error: nightly/function.json: direction: the host refuses…`}},
 
 		"a bad cardinality": {[]edit{{function, `"name"`, `"cardinality": "batch", "name"`}}, []string{`warning: …"batch" is not a cardinality`}},
 		"an idle batch size": {

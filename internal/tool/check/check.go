@@ -21,7 +21,8 @@ type Report struct {
 	// Checked counts the enabled functions of every kind.
 	Checked int
 
-	seen map[string]bool
+	standalone bool // so the rules of the host do not bind the app
+	seen       map[string]bool
 }
 
 // App checks the app in dir, with its local settings.
@@ -33,6 +34,7 @@ func App(dir string) Report {
 		return r // with no settings, every other finding would be a guess
 	}
 	judged := settings.Load(a, hasAnyProcess)
+	r.standalone = judged.Standalone
 	r.addError(errors.Join(judged.Errors...))
 	r.Warnings, r.Functions, r.Checked = judged.Warnings, slices.Concat(judged.Functions, judged.Timers), len(a.Enabled())
 

@@ -81,10 +81,6 @@ func TestFindings(t *testing.T) {
 			[]edit{set(`"SBFUNC_MAX_ATTEMPTS": "lots", "SBFUNC_CONSUME_IMMEDIATELY": true`), {function, `"name"`, `"cardinality": "many", "name"`}, option(`"maxMessageBatchSize": 100`)},
 			[]string{"error: …SBFUNC_MAX_ATTEMPTS", "error: …cardinality", "error: …SBFUNC_CONSUME_IMMEDIATELY"},
 		},
-		"bundle 2's auto-complete": {
-			[]edit{{host, `"prefetchCount": 0`, `"messageHandlerOptions": {"autoComplete": false}`}}, []string{"error: …autoCompleteMessages is false"},
-		},
-		"bundle 2's key under a new one": {edits: []edit{{host, `"prefetchCount": 0`, `"sessionHandlerOptions": {"maxAutoRenewDuration": "00:01:00"}`}}},
 
 		"short renewal":   {[]edit{{host, "-00:00:00.001", "00:05:00"}}, []string{"warning: …maxAutoLockRenewalDuration (5m0s) is shorter than functionTimeout"}},
 		"prefetch":        {[]edit{{host, `: 0`, `: 20`}}, []string{"warning: …prefetchCount is 20"}},

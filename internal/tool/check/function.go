@@ -40,7 +40,7 @@ func (r *Report) checkTimes(f settings.Function, host app.Host, entities namespa
 	if f.Timeout > budget {
 		r.warn("%s: SBFUNC_TIMEOUT (%s) is never reached, because %s in host.json leaves %s: raise that, or lower the setting", f.Name, f.Timeout, limit, budget)
 	}
-	if f.Batch && host.For(f.Function).MinBatchSize > 1 && host.MaxBatchWait > lock/2 {
+	if f.Batch && host.For(f.Function).MinBatchSize > 1 && host.MaxBatchWait > lock/2 && !r.standalone {
 		r.warn("%s: maxBatchWaitTime in host.json (%s) is over half of the lock (%s), so a lock can end while its batch fills: shorten it", f.Name, host.MaxBatchWait, lock)
 	}
 	if !holds(f) {

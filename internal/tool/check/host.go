@@ -54,7 +54,7 @@ func (r *Report) checkHost(a *app.App) {
 	case oldBundle.MatchString(host.BundleVersion):
 		r.warn("host.json: extensionBundle.version %q allows a retired bundle, which may not send the reply address: set it to %q", host.BundleVersion, bundleRange)
 	}
-	if host.PrefetchCount > 0 {
+	if host.PrefetchCount > 0 && !r.standalone {
 		r.warn("host.json: prefetchCount is %d, but a prefetched message's lock is not renewed, so it can run twice: set it to 0", host.PrefetchCount)
 	}
 	if host.MaxAutoLockRenewal < host.FunctionTimeout {

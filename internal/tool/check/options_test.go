@@ -18,20 +18,8 @@ func TestServiceBusOptions(t *testing.T) {
 		},
 		"dynamic concurrency off": {edits: []edit{{host, `"$schema": ""`, `"concurrency": {"dynamicConcurrencyEnabled": false}`}}},
 
-		"an old key in force": {
-			[]edit{option(`"messageHandlerOptions": {"maxConcurrentCalls": 1}`)},
-			[]string{`warning: …messageHandlerOptions.maxConcurrentCalls is from extension bundle 2, and overrides the default of maxConcurrentCalls`},
-		},
-		"an old key in a setting": {
-			[]edit{set(`"AzureFunctionsJobHost__extensions__serviceBus__sessionHandlerOptions__messageWaitTime": "00:00:05"`)},
-			[]string{`warning: …write "sessionIdleTimeout"`},
-		},
-		"an old key that loses": {
-			[]edit{option(`"messageHandlerOptions": {"maxAutoRenewDuration": "00:01:00"}`)}, []string{"warning: …differs from maxAutoLockRenewalDuration, which wins"},
-		},
-		"an old key that agrees": {edits: []edit{option(`"maxConcurrentCalls": 8, "messageHandlerOptions": {"maxConcurrentCalls": "8", "//": ""}`)}},
-		"an old key that is not read": {
-			[]edit{option(`"batchOptions": {"operationTimeout": "00:01:00"}`)}, []string{`warning: …ignores "batchOptions.operationTimeout"`},
+		"bundle 2's keys": {
+			[]edit{option(`"messageHandlerOptions": {"maxConcurrentCalls": 1}, "batchOptions": {"maxMessageCount": 5}`)}, []string{`error: …extension bundle 2`},
 		},
 
 		"batch keys":           {edits: []edit{option(`"maxMessageBatchSize": 100, "minMessageBatchSize": 10, "maxBatchWaitTime": "00:02:30"`)}},
@@ -65,8 +53,9 @@ func TestBatches(t *testing.T) {
 			[]edit{hundred, option(`"minMessageBatchSize": 10, "maxBatchWaitTime": "00:01:30"`)}, []string{"warning: …over half of the lock (2m0s)"},
 		},
 		"a wait that is never used": {edits: []edit{hundred, option(`"maxBatchWaitTime": "00:01:30"`)}},
-		"bundle 2's size": {
-			[]edit{option(`"maxMessageBatchSize": 5, "batchOptions": {"maxMessageCount": 50}`)}, []string{"warning: …differs from maxMessageBatchSize"},
-		},
+		"with no host": {edits: []edit{
+			set(`"SBFUNC_STANDALONE": true`), option(`"maxMessageBatchSize": 10001, "minMessageBatchSize": 10002, "maxBatchWaitTime": "00:03:00"`),
+			{host, `"prefetchCount": 0`, `"prefetchCount": 10`},
+		}},
 	}.run(t, slices.Concat(withRetryQueue, []edit{{function, `"dataType"`, `"cardinality": "many", "dataType"`}})...)
 }

@@ -22,16 +22,16 @@ func echo(w http.ResponseWriter, r *http.Request) {
 }
 
 func (r *rig) httpFunction(name, trigger string, more ...string) {
-	r.write(name+"/function.json", `{"bindings": [{"type": "httpTrigger", `+trigger+`}, {"type": "http", "direction": "out"}`+strings.Join(more, "")+`]}`)
+	r.write(name+"/function.json", `{"bindings": [{"type": "httpTrigger", "Name": "request", `+trigger+`}, {"type": "http", "direction": "out", "name": "response"}`+strings.Join(more, "")+`]}`)
 }
 
 func TestHTTPFunctions(t *testing.T) {
 	r := newRig(t, broker.Config{})
 	r.httpFunction("get", `"route": "orders/{id}", "methods": ["get"]`)
-	r.httpFunction("plain", `"name": "request"`)
-	r.httpFunction("off", `"name": "request"`)
+	r.httpFunction("plain", `"direction": "in"`)
+	r.httpFunction("off", `"direction": "in"`)
 	r.httpFunction("broken", `"route": "{id"`)
-	r.httpFunction("mixed", `"name": "request"`, `, {"type": "blob"}`)
+	r.httpFunction("mixed", `"direction": "in"`, `, {"type": "blob", "name": "b"}`)
 	host := r.start(hostJSON+"customHandler__enableForwardingHttpRequest=true", hostJSON+"extensions__http__routePrefix=v1", "AzureWebJobs.off.Disabled=true")
 	r.count(`msg="host: the function will not run" function=broken`, 1)
 
