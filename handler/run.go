@@ -9,52 +9,61 @@ import (
 
 	"github.com/sbfunc/sbfunc/internal/app"
 	"github.com/sbfunc/sbfunc/internal/program"
+	"github.com/sbfunc/sbfunc/internal/settings"
 )
 
 // exitRestart is the exit code with which a handler asks the host to start it again.
 const exitRestart = 200
 
-// Start is [Run] for a main function. After an interrupt or SIGTERM it stops as Run
-// does, and exits with status 200, which asks the host for a restart. So deferred
-// calls do not run: use [WithCleanup]. If it cannot start, it logs why and exits with 1.
+// Start is [Run] for a main function, and stops at an interrupt or SIGTERM. If it
+// cannot start, it logs why and exits with 1.
 //
-// With SBFUNC_STANDALONE there is no host to ask, so Start returns after a stop, and
-// exits with 1 after any error.
+// Under a host it never returns, so deferred calls do not run: use [WithCleanup].
+// With SBFUNC_STANDALONE it returns after a stop, and exits with 1 after any error.
 func Start(functions Functions, options ...Option) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	p := newProgram(functions, options)
-	err := p.Run(ctx)
-	if err != nil {
-		p.LogFailure(err)
-	}
-	switch {
-	case p.ServedHost():
-		os.Exit(exitRestart) // with the port still open
-	case err != nil:
-		os.Exit(1)
+	if err := p.Run(ctx); err != nil || p.ServedHost() {
+		exit(p, err)
 	}
 	stop()
 }
 
 // Run serves the host's invocations on loopback until ctx ends. It then cancels the
-// running processes, gives them a few seconds to return, runs the clean-ups, and
-// returns nil. It stops in the same way, but with an error, when processes that
-// ignore their deadline hold half of a function's slots.
+// running processes, gives them a few seconds to return, and runs the clean-ups. It
+// stops in the same way, but with an error, when processes that ignore their
+// deadline hold half of a function's slots.
 //
-// Once Run has served, exit at once with status 200, as [Start] does. The host never
-// restarts a handler that exits with 0, and while the port is closed it goes on
-// receiving: it dead-letters hundreds of healthy messages in seconds.
+// If a Functions host started the program, Run then exits with status 200, which asks
+// for a restart. After any other end, the host could go on receiving with no handler,
+// and dead-letter hundreds of healthy messages in seconds. So give what must happen
+// last to [WithCleanup]. Anywhere else, such as in a test, Run returns.
 //
-// If the app's files or settings are at fault, Run serves nothing, and its error
-// names every fault. Nothing depends on Run returning: the host usually kills the
-// handler without a signal, and the broker then redelivers.
+// If the app's files or settings are at fault, Run serves nothing, and returns an
+// error that names every fault. Nothing depends on an orderly stop: the host usually
+// kills the handler without a signal, and the broker then redelivers.
 //
 // With SBFUNC_STANDALONE, Run receives from the broker itself. When ctx ends, the
-// messages that it has taken get 15 seconds to finish before they are cancelled.
+// messages that it has taken get SBFUNC_DRAIN to finish before they are cancelled.
 func Run(ctx context.Context, functions Functions, options ...Option) error {
 	p := newProgram(functions, options)
 	defer p.Close()
-	return p.Run(ctx)
+	err := p.Run(ctx)
+	if p.ServedHost() && p.Env.Get(settings.WorkerIDSetting) != "" {
+		exit(p, err)
+	}
+	return err
+}
+
+// exit ends the program. If it has served the host, it asks for a restart, with the port still open.
+func exit(p *program.Program, cause error) {
+	if cause != nil {
+		p.LogFailure(cause)
+	}
+	if p.ServedHost() {
+		os.Exit(exitRestart)
+	}
+	os.Exit(1)
 }
 
 func newProgram(functions Functions, options []Option) *program.Program {

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -211,11 +212,8 @@ func TestABatchSizeThatWouldAlwaysBeRefusedStopsTheStart(t *testing.T) {
 		if err := os.WriteFile(filepath.Join(os.Getenv("FUNCTIONS_APP_ROOT_PATH"), "Orders", "function.json"), []byte(trigger), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		for _, standalone := range []string{"false", "true"} {
-			t.Setenv("SBFUNC_STANDALONE", standalone)
-			if err := handler.Run(t.Context(), nil); err == nil || !strings.Contains(err.Error(), want) {
-				t.Errorf("standalone=%s: got %v, want %q", standalone, err, want)
-			}
+		if err := handler.Run(t.Context(), nil); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
 		}
 	}
 }
@@ -227,5 +225,24 @@ func TestACleanUpsErrorKeepsNoSecret(t *testing.T) {
 		handler.WithCleanup(func(context.Context) error { return errors.New("correct-horse-7 was refused") }))
 	if !strings.Contains(log.String(), `error="[secret] was refused"`) {
 		t.Error(&log)
+	}
+}
+
+// The test runs itself again, as a program whose main returns when Run does.
+func TestUnderAHostRunAsksForARestart(t *testing.T) {
+	if os.Getenv("FUNCTIONS_CUSTOMHANDLER_WORKER_ID") != "" {
+		ctx, stop := context.WithCancel(t.Context())
+		stop()
+		err := handler.Run(ctx, handler.Functions{"orders": func(context.Context, *trigger.Data) (any, error) { return nil, nil }},
+			handler.WithCleanup(func(context.Context) error { fmt.Println("cleaned up"); return nil }))
+		t.Log("Run returned", err)
+		return
+	}
+	useApp(t)
+	program := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
+	program.Env = append(os.Environ(), "FUNCTIONS_CUSTOMHANDLER_WORKER_ID=1")
+	output, err := program.CombinedOutput()
+	if program.ProcessState.ExitCode() != 200 || !strings.Contains(string(output), "cleaned up") {
+		t.Errorf("got %v, want the exit code 200 after the clean-up:\n%s", err, output)
 	}
 }

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/google/uuid"
 )
 
 const (
@@ -81,7 +83,7 @@ func launch(ctx context.Context, c Command, log *slog.Logger) (*process, error) 
 			return nil, err
 		}
 		p.url, await = "http://127.0.0.1:"+port, p.awaitReady
-		cmd.Env, cmd.WaitDelay = append(slices.Clone(c.Env), "FUNCTIONS_CUSTOMHANDLER_PORT="+port), outputGrace
+		cmd.Env, cmd.WaitDelay = append(slices.Clone(c.Env), "FUNCTIONS_CUSTOMHANDLER_PORT="+port, "FUNCTIONS_CUSTOMHANDLER_WORKER_ID="+uuid.NewString()), outputGrace
 	}
 
 	started := make(chan error)
