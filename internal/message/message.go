@@ -17,6 +17,9 @@ type Message struct {
 	Decoded bool
 	// Properties are the custom ones, under the names that the sender gave them.
 	Properties map[string]any
+	// Typed has, as they were on the wire, the custom properties whose value above is not exact, such as
+	// a UUID's text. Only package servicebus looks inside. It sends one in place of its namesake above.
+	Typed map[string]any
 
 	MessageID        string
 	CorrelationID    string

@@ -9,6 +9,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
 
 	"github.com/sbfunc/sbfunc/internal/app"
+	"github.com/sbfunc/sbfunc/internal/servicebus/legible"
 )
 
 // NewClient returns a client that dials on first use. options may be nil.
@@ -48,6 +49,17 @@ func (a account) newClient(options *azservicebus.ClientOptions) (*azservicebus.C
 		return nil, fmt.Errorf("%s is not a connection string that the SDK accepts: check each Name=value part", a.Setting)
 	}
 	return client, nil
+}
+
+// newHandlerClient returns a client that leaves retries to this package. Before a retry of its own, the
+// SDK answers an error that it does not know by dropping the connection, with every other call on it.
+// It reattaches an idle link even without retries.
+func (a account) newHandlerClient(dial legible.Dialer) (*azservicebus.Client, error) {
+	return a.newClient(&azservicebus.ClientOptions{
+		ApplicationID:    "sbfunc",
+		RetryOptions:     azservicebus.RetryOptions{MaxRetries: -1},
+		NewWebSocketConn: dial,
+	})
 }
 
 // NewCredential returns the identity of a connection that has no connection string, by the host's rules.

@@ -2,6 +2,7 @@ package servicebus
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -11,6 +12,7 @@ import (
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"github.com/sbfunc/sbfunc/internal/app"
+	"github.com/sbfunc/sbfunc/internal/servicebus/legible"
 )
 
 // maxSenders bounds the links kept open, since callers choose the reply queues.
@@ -33,12 +35,7 @@ type connection struct {
 type sender = link[*azservicebus.Sender]
 
 func newConnection(a account, entity app.Entity) (*connection, error) {
-	// Before a retry, the SDK answers an error that it does not know by dropping the
-	// connection, with every other call on it. It reattaches an idle link even without retries.
-	client, err := a.newClient(&azservicebus.ClientOptions{
-		ApplicationID: "sbfunc",
-		RetryOptions:  azservicebus.RetryOptions{MaxRetries: -1},
-	})
+	client, err := a.newHandlerClient(legible.DialToPeek(a.Connection))
 	if err != nil {
 		return nil, err
 	}
@@ -55,28 +52,20 @@ func newConnection(a account, entity app.Entity) (*connection, error) {
 	return c, err
 }
 
-// send makes one call, which the broker accepts or refuses whole.
-func (c *connection) send(ctx context.Context, entity string, messages ...*azservicebus.Message) error {
+func (c *connection) useSender(entity string, f func(*azservicebus.Sender) error) error {
 	s, err := c.sender(entity)
 	if err != nil {
 		return err
 	}
 	defer c.keepIfAttached(entity, s)
-	return s.use(func(s *azservicebus.Sender) error {
-		if len(messages) == 1 {
-			return s.SendMessage(ctx, messages[0], nil)
-		}
-		batch, err := s.NewMessageBatch(ctx, nil)
-		if err != nil {
-			return err
-		}
-		for _, m := range messages {
-			if err := batch.AddMessage(m, nil); err != nil {
-				return err
-			}
-		}
-		return s.SendMessageBatch(ctx, batch, nil)
-	})
+	return s.use(f)
+}
+
+func (c *connection) hasSender(entity string) bool {
+	key := strings.ToLower(entity)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.senders.Contains(key) || c.untried[key] != nil
 }
 
 func (c *connection) sender(entity string) (*sender, error) {
@@ -136,6 +125,9 @@ func (c *connection) retire() {
 	_ = within(context.Background(), closeTimeout, c.client.Close) // it is thought broken already
 }
 
+// errUnwanted ends a call that has attached its link, and whose caller has left.
+var errUnwanted = errors.New("the caller has given up")
+
 // link guards one of the SDK's senders or receivers.
 type link[T interface{ Close(context.Context) error }] struct {
 	value    T
@@ -151,7 +143,7 @@ func (l *link[T]) use(f func(T) error) error {
 		if !l.attached.Load() {
 			defer l.mu.Unlock()
 			err := f(l.value)
-			l.attached.Store(err == nil || hasCode(err, azservicebus.CodeLockLost))
+			l.attached.Store(err == nil || hasCode(err, azservicebus.CodeLockLost) || errors.Is(err, errUnwanted))
 			return err
 		}
 		l.mu.Unlock()

@@ -53,9 +53,9 @@ func TestWhatTheBrokerEndedFailsNoSettlement(t *testing.T) {
 	t.Parallel()
 	eachEnding(t, managementChannel, func(r *rig, ending amqp.Frame) {
 		tokens := r.lock(9)
-		r.must(r.Complete(r.ctx, tokens[8]))
+		r.must(r.Lock(tokens[8]).Complete(r.ctx))
 		r.end(ending)
-		r.together(8, func(i int) error { return r.DeadLetter(r.ctx, tokens[i], "Why", "") })
+		r.together(8, func(i int) error { return r.Lock(tokens[i]).DeadLetter(r.ctx, "Why", "") })
 		if dead, dials := len(r.seen(requests, broker.DeadLettered)), r.proxy.Accepted(); dead != 8 || dials != 2 {
 			r.t.Errorf("%d dead letters were made over %d connections, want 8 over 2", dead, dials)
 		}
@@ -65,9 +65,9 @@ func TestWhatTheBrokerEndedFailsNoSettlement(t *testing.T) {
 func TestLockOutlivesTheLinkThatTheBrokerEnded(t *testing.T) {
 	t.Parallel()
 	eachEnding(t, managementChannel, func(r *rig, ending amqp.Frame) {
-		lock := r.receive().Lock
+		_, m := r.receive()
 		r.end(ending)
-		_, err := lock.Renew(r.ctx)
+		_, err := m.Lock.Renew(r.ctx)
 		r.must(err)
 	})
 }
@@ -105,16 +105,16 @@ func (r *rig) end(ending amqp.Frame) {
 	r.proxy.Interject(ending)
 }
 
-// receive returns a new message, received on a connection of the side path's own.
-func (r *rig) receive() Received {
+// receive returns a new message, received with no host.
+func (r *rig) receive() (*Receiver, Received) {
 	r.t.Helper()
 	sender, err := bustest.Connect(r.t, r.bus, nil).NewSender(requests, nil)
 	r.must(err)
 	r.must(sender.SendMessage(r.ctx, ToSDK(&message.Message{}), nil))
-	receiver, err := r.OpenReceiver(r.ctx)
+	receiver, err := NewSource(r.SidePath).OpenReceiver(r.ctx)
 	r.must(err)
 	r.t.Cleanup(receiver.Close)
 	received, err := receiver.Receive(r.ctx, 1)
 	r.must(err)
-	return received[0]
+	return receiver, received[0]
 }

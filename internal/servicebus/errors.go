@@ -2,8 +2,11 @@ package servicebus
 
 import (
 	"errors"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
 	"github.com/Azure/go-amqp"
@@ -21,6 +24,33 @@ var lasting = []amqp.ErrCond{
 func passing(err error) bool {
 	return !hasCondition(err, lasting...) && !errors.Is(err, errClosed) && !errors.Is(err, azservicebus.ErrMessageTooLarge) &&
 		!hasCode(err, azservicebus.CodeNotFound) && !hasCode(err, azservicebus.CodeUnauthorizedAccess)
+}
+
+// The broker asks for a wait only in its error's text, as in "Please wait 2 seconds and try again".
+var askedWait = regexp.MustCompile(`(?i)wait ([1-9]\d?) seconds?`)
+
+// BusyWait returns how long a broker that is throttling wants its caller to wait, or 0 for any other error.
+func BusyWait(err error) time.Duration {
+	const usual = 2 * time.Second
+	if err == nil || !hasCondition(err, "com.microsoft:server-busy") && !strings.Contains(err.Error(), "status code 503") {
+		return 0
+	}
+	if asked := askedWait.FindStringSubmatch(err.Error()); asked != nil {
+		seconds, _ := strconv.Atoi(asked[1]) // they are digits
+		return time.Duration(seconds) * time.Second
+	}
+	return usual
+}
+
+// RefusesMixedBatch reports whether a partitioned entity refused a batch whose messages belong to
+// several partitions. With duplicate detection, different message ids are enough for that.
+func RefusesMixedBatch(err error) bool {
+	return err != nil && notAllowed(err, "batch") && notAllowed(err, "partition")
+}
+
+// notAllowed reports whether the broker refused a call in words that include about, which is in lower case.
+func notAllowed(err error, about string) bool {
+	return hasCondition(err, amqp.ErrCondNotAllowed) && strings.Contains(strings.ToLower(err.Error()), about)
 }
 
 // severed reports whether the broker ended what a call went over, and did not answer the call.

@@ -4,10 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
+	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
+	"github.com/Azure/go-amqp"
+
+	"github.com/sbfunc/sbfunc/internal/app"
 	"github.com/sbfunc/sbfunc/internal/message"
 	"github.com/sbfunc/sbfunc/internal/tool/localbus/broker"
 	"github.com/sbfunc/sbfunc/internal/tool/localbus/faultproxy"
@@ -21,27 +27,19 @@ func TestBrokenConnectionIsReplaced(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := newRig(t)
-			tokens := r.lock(9)
-			r.must(r.Complete(r.ctx, tokens[8]))
+			tokens := r.lock(2)
+			r.must(r.Lock(tokens[0]).Complete(r.ctx))
 			r.must(r.reply(replies, "before"))
-			r.tryTimeout = 2 * time.Second
 
 			if fault(r.proxy) != 1 {
 				t.Fatal("there was no connection to break")
 			}
-			r.together(8, func(i int) error {
-				// If a slow machine lets a try time out, the next one finds the lock gone.
-				if err := r.DeadLetter(r.ctx, tokens[i], "Why", ""); !errors.Is(err, message.ErrLockLost) {
-					return err
-				}
-				return nil
-			})
-			r.tryTimeout = patience
-			r.together(8, func(i int) error { return r.reply(replies, fmt.Sprint(i)) })
-			if dead, sent := len(r.seen(requests, broker.DeadLettered)), len(r.seen(replies, broker.Enqueued)); dead != 8 || sent != 9 {
-				t.Errorf("the bus has %d dead letters and %d replies, want 8 and 9", dead, sent)
+			r.timeOutWhenDropped()
+			r.must(r.reply(replies, "after"))
+			r.must(r.Lock(tokens[1]).DeadLetter(r.ctx, "Why", ""))
+			if dead, sent := len(r.seen(requests, broker.DeadLettered)), len(r.seen(replies, broker.Enqueued)); dead != 1 || sent != 2 || r.proxy.Accepted() != 2 {
+				t.Errorf("the bus has %d dead letters and %d replies over %d connections, want 1, 2 and 2", dead, sent, r.proxy.Accepted())
 			}
-			r.awaitOpen(1, 2*linksEach)
 		})
 	}
 }
@@ -53,7 +51,7 @@ func TestReplyOutlastsAnOutage(t *testing.T) {
 	r.proxy.Refuse(true)
 	r.proxy.Cut()
 	go func() {
-		r.eventually(func() bool { return r.proxy.Accepted() > 20 })
+		r.eventually(func() bool { return r.proxy.Accepted() > 3 })
 		r.proxy.Refuse(false)
 	}()
 	r.together(8, func(i int) error { return r.reply(replies, fmt.Sprint(i)) })
@@ -69,11 +67,14 @@ func TestUnansweredSettlementIsNotTakenForSuccess(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	tokens := r.lock(2)
-	r.must(r.Complete(r.ctx, tokens[0]))
-	r.tryTimeout = 2 * time.Second
+	r.must(r.Lock(tokens[0]).Complete(r.ctx))
 	r.proxy.DropAnswers()
+	go func() {
+		r.eventually(func() bool { return len(r.seen(requests, broker.Completed)) == 2 })
+		r.timeOut()
+	}()
 	// Another delivery may have completed the message, so its process must not run on this one.
-	if err := r.Complete(r.ctx, tokens[1]); !errors.Is(err, message.ErrLockLost) {
+	if err := r.Lock(tokens[1]).Complete(r.ctx); !errors.Is(err, message.ErrLockLost) {
 		t.Errorf("got %v, want a lost lock", err)
 	}
 	if n := len(r.seen(requests, broker.Completed)); n != 2 {
@@ -81,53 +82,141 @@ func TestUnansweredSettlementIsNotTakenForSuccess(t *testing.T) {
 	}
 }
 
-func TestCallsEndWithTheirContext(t *testing.T) {
+// giveUp sends a reply over a stalled connection, and leaves once it is on the wire.
+func (r *rig) giveUp() error {
+	r.must(r.reply(replies, "before"))
+	r.proxy.Stall()
+	ctx, cancel := context.WithCancel(r.ctx)
+	go func() {
+		r.eventually(func() bool { return r.proxy.Dropped() > 0 })
+		cancel()
+	}()
+	return r.send(timedOut{ctx, ctx}, replies, &message.Message{})
+}
+
+func TestOneCallersDeadlineReplacesNoConnection(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	r.must(r.reply(replies, "before"))
-	r.tryTimeout = time.Hour
-	r.proxy.Stall()
-	ctx, cancel := context.WithTimeout(r.ctx, 100*time.Millisecond)
-	defer cancel()
-	if err := r.send(ctx, replies, &message.Message{}); err == nil || !strings.Contains(err.Error(), "did not answer in time") {
-		t.Errorf("got %v", err)
+	shared := r.connection()
+	err := r.giveUp()
+	if err == nil || !strings.Contains(err.Error(), "did not answer in time") || errors.Is(err, message.ErrRefused) || errors.Is(err, message.ErrUnsendable) {
+		t.Errorf("got %v, want a passing fault", err)
+	}
+	if r.connection() != shared {
+		t.Error("the connection was replaced")
+	}
+	r.proxy.Cut()
+}
+
+func TestStallIsNoticedThoughEveryCallerHasLeft(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	stalled := r.connection()
+	_ = r.giveUp()
+	r.timeOut()
+	r.eventually(func() bool { return r.connection() != stalled })
+	r.must(r.reply(replies, "after"))
+}
+
+func (r *rig) connection() *connection {
+	c := r.acquire()
+	c.tries.Done()
+	return c
+}
+
+func TestNothingIsSentForACallerWhoLeftWhileTheLinkOpened(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	left, cancel := context.WithCancel(r.ctx)
+	cancel()
+	call, err := r.sendCall(left, replies, []*message.Message{{}})
+	r.must(err)
+	if err := r.try(r.ctx, tryTimeout, call); err == nil || len(r.seen(replies, broker.Enqueued)) > 0 {
+		t.Errorf("got %v, and %d messages arrived", err, len(r.seen(replies, broker.Enqueued)))
+	}
+	if !r.connection().hasSender(replies) {
+		t.Error("the link was not kept, so a caller with little time would never get through")
 	}
 }
 
-func TestThrottlingIsWaitedOut(t *testing.T) {
+// The SDK sleeps between its own tries at a throttled settlement, so the call times out.
+func TestOnlyAStallDropsTheReceiversConnection(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	receiver, m := r.receive()
+	r.bus.Throttle(true)
+	receiver.hangUpIfStalled()
+	if err := receiver.Err(); err != nil {
+		t.Fatalf("a throttled connection was dropped: %v", err)
+	}
+	r.bus.Throttle(false)
+
+	r.proxy.Stall()
+	r.timeOutWhenDropped()
+	r.must(m.Lock.Complete(r.ctx)) // by its token
+	if !r.eventually(func() bool { r.timeOut(); return receiver.Err() != nil }) {
+		t.Error("a stalled connection was kept")
+	}
+}
+
+func TestThrottledCallsSayHowLongToWait(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	token := r.lock(1)[0]
 	r.bus.Throttle(true)
-	defer time.AfterFunc(time.Second, func() { r.bus.Throttle(false) }).Stop()
-	r.together(9, func(i int) error {
-		if i == 0 {
-			return r.DeadLetter(r.ctx, token, "Why", "")
+	send, err := r.sendCall(r.ctx, replies, []*message.Message{{}})
+	r.must(err)
+	_, renewErr := r.Lock(token).Renew(r.untilLogged())
+	for _, err := range []error{r.try(r.ctx, tryTimeout, send), renewErr} {
+		if BusyWait(err) != 2*time.Second {
+			t.Errorf("%v asks for a wait of %v", err, BusyWait(err))
 		}
-		return r.reply(replies, fmt.Sprint(i))
-	})
-	if dead, sent := len(r.seen(requests, broker.DeadLettered)), len(r.seen(replies, broker.Enqueued)); dead != 1 || sent != 8 {
-		t.Errorf("the bus has %d dead letters and %d replies, want 1 and 8", dead, sent)
+	}
+	if n := r.proxy.Accepted(); n != 1 {
+		t.Errorf("it took %d connections", n)
 	}
 }
 
-func TestGivingUpNamesTheFault(t *testing.T) {
-	t.Parallel()
-	r := newRig(t)
-	r.must(r.reply(replies, "before"))
-	r.bus.Throttle(true)
-	// The deadline falls in the middle of the second try, which learns nothing new.
+// untilLogged returns a context that ends at the first failed try.
+func (r *rig) untilLogged() context.Context {
 	ctx, cancel := context.WithCancel(r.ctx)
-	defer cancel()
-	tries := 0
-	err := r.retry(ctx, patience, func(ctx context.Context, c *connection) error {
-		if tries++; tries == 2 {
-			cancel()
-			return ctx.Err()
-		}
-		return c.send(ctx, replies, ToSDK(&message.Message{}))
+	r.logger = func(context.Context) *slog.Logger {
+		cancel()
+		return slog.New(slog.DiscardHandler)
+	}
+	return ctx
+}
+
+// failing retries for a minute a call that fails with faults in turn, and returns when each try began.
+func failing(t *testing.T, faults ...error) (tries []time.Duration, err error) {
+	synctest.Test(t, func(t *testing.T) {
+		c, _ := app.ParseConnection("test", "Endpoint=sb://127.0.0.1:1;SharedAccessKeyName=a;SharedAccessKey=b") // never dialled
+		s, _ := NewSidePath(c, app.Entity{}, func(context.Context) *slog.Logger { return slog.New(slog.DiscardHandler) })
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		began := time.Now()
+		err = s.retry(ctx, time.Hour, func(context.Context, *connection) error {
+			tries = append(tries, time.Since(began))
+			return faults[min(len(tries), len(faults))-1]
+		})
 	})
-	if err == nil || !strings.Contains(err.Error(), "server-busy") {
+	return tries, err
+}
+
+func TestRetryWaitsAsTheBrokerAsks(t *testing.T) {
+	busy := func(text string) error { return &amqp.Error{Condition: "com.microsoft:server-busy", Description: text} }
+	tries, err := failing(t, busy("Error code : 50002. Please wait 10 seconds and try again."), busy("busy"), nil)
+	if want := []time.Duration{0, 10 * time.Second, 12 * time.Second}; err != nil || !slices.Equal(tries, want) {
+		t.Errorf("tried at %v, want %v: %v", tries, want, err)
+	}
+	if _, err := failing(t, busy("busy")); err == nil || !strings.Contains(err.Error(), "no time left to try again: *Error{Condition: com.microsoft:server-busy") {
 		t.Errorf("got %v, want the broker's own words", err)
+	}
+}
+
+func TestFullEntityIsRefusedAfterAShortWait(t *testing.T) {
+	tries, err := failing(t, &amqp.Error{Condition: amqp.ErrCondResourceLimitExceeded})
+	if last := tries[len(tries)-1]; !errors.Is(withKind(err, &message.Message{}), message.ErrRefused) || last < fullPatience || last > 2*fullPatience {
+		t.Errorf("tried at %v: %v", tries, err)
 	}
 }

@@ -5,27 +5,34 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/sbfunc/sbfunc/internal/message"
 )
 
-// maxGatheredCalls is how many calls to one entity may be under way. With one, each
+// maxGatheredCalls is how many calls for one line may be under way. With one, each
 // message would wait out another's round trip; with many, few would be gathered.
 const maxGatheredCalls = 2
 
 // maxYieldFor is how many senders make a call that more would hardly improve.
 const maxYieldFor = 64
 
-// Gatherer sends in one SDK batch what different deliveries give it at about the same
-// time. It waits for nothing: a batch is whatever came while earlier calls were under way.
+// Gatherer is a side path that sends in one SDK batch what different deliveries give it at about
+// the same time. It waits for nothing: a batch is whatever came while earlier calls were under way.
 type Gatherer struct {
-	side *SidePath
+	*SidePath
 
 	mu    sync.Mutex
-	lines map[string]*line // by entity, while a call is under way
+	lines map[lineKey]*line // while a call is under way
 }
 
-// line is the senders that wait for one entity.
+// lineKey is what the messages of one batch have in common.
+type lineKey struct {
+	entity   string // in lower case
+	schedule time.Time
+}
+
+// line is the senders whose messages can go together.
 type line struct {
 	waiting []*waiter
 	calls   int
@@ -35,37 +42,43 @@ type waiter struct {
 	ctx      context.Context
 	messages []*message.Message
 	size     int
-	accepted chan bool
+	result   chan error
 }
 
 // NewGatherer returns a Gatherer that sends on side.
 func NewGatherer(side *SidePath) *Gatherer {
-	return &Gatherer{side: side, lines: map[string]*line{}}
+	return &Gatherer{SidePath: side, lines: map[lineKey]*line{}}
 }
 
 // Send is [SidePath.Send]. If the shared call fails, each sender tries again alone,
 // so that one bad message fails no other.
 func (g *Gatherer) Send(ctx context.Context, entity string, messages ...*message.Message) (int, error) {
-	w := &waiter{ctx: ctx, messages: messages, accepted: make(chan bool, 1)}
+	w := &waiter{ctx: ctx, messages: messages, result: make(chan error, 1)}
 	for _, m := range messages {
 		w.size += m.Size()
 	}
-	if w.size <= maxBatchSize/2 {
-		g.join(entity, w)
-		select {
-		case accepted := <-w.accepted:
-			if accepted {
-				return len(messages), nil
-			}
-		case <-ctx.Done():
-			return 0, g.side.unanswered()
-		}
+	if len(messages) == 0 || w.size > maxBatchSize/2 || len(firstBatch(messages)) < len(messages) || !g.takesBatches(entity) {
+		return g.SidePath.Send(ctx, entity, messages...)
 	}
-	return g.side.Send(ctx, entity, messages...)
+	g.join(entity, w)
+	select {
+	case err := <-w.result:
+		if err == nil {
+			return len(messages), nil
+		}
+		select {
+		case <-time.After(BusyWait(err)):
+			return g.SidePath.Send(ctx, entity, messages...)
+		case <-ctx.Done():
+			return 0, g.unanswered()
+		}
+	case <-ctx.Done():
+		return 0, g.unanswered()
+	}
 }
 
 func (g *Gatherer) join(entity string, w *waiter) {
-	key := strings.ToLower(entity)
+	key := lineKey{strings.ToLower(entity), w.messages[0].ScheduledEnqueueTime.UTC().Round(0)}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	l := g.lines[key]
@@ -84,7 +97,7 @@ func (g *Gatherer) join(entity string, w *waiter) {
 }
 
 // take returns as many waiters as fit in one call, or nil to end the caller's turn.
-func (g *Gatherer) take(key string) []*waiter {
+func (g *Gatherer) take(key lineKey) []*waiter {
 	yieldWhileGrowing(maxYieldFor, func() int {
 		g.mu.Lock()
 		defer g.mu.Unlock()
@@ -114,11 +127,11 @@ func (g *Gatherer) sendTogether(entity string, waiters []*waiter) {
 	for _, w := range waiters {
 		messages = append(messages, w.messages...)
 	}
-	call, err := sendCall(entity, messages)
+	call, err := g.sendCall(context.Background(), entity, messages)
 	if err == nil {
-		err = g.side.try(context.Background(), g.side.tryTimeout, call)
+		err = g.try(context.Background(), tryTimeout, call)
 	}
 	for _, w := range waiters {
-		w.accepted <- err == nil
+		w.result <- err
 	}
 }

@@ -41,6 +41,9 @@ type rig struct {
 
 	mu     sync.Mutex
 	events []broker.Event
+	// tries ends the tries that are under way.
+	tries  context.Context
+	expire context.CancelFunc
 }
 
 func newRig(t *testing.T) *rig {
@@ -67,9 +70,48 @@ func newRig(t *testing.T) *rig {
 		return slog.New(slog.NewTextHandler(t.Output(), nil))
 	})
 	r.must(err)
-	r.tryTimeout = patience // or a busy machine would pass for a stalled connection, and change the counts
+	r.tries, r.expire = context.WithCancel(context.Background())
+	r.withTimeout = r.onDemand
 	t.Cleanup(r.Close)
 	return r
+}
+
+// onDemand lets no try time out by the clock, or a busy machine would pass for a stalled connection.
+func (r *rig) onDemand(parent context.Context, _ time.Duration) (context.Context, context.CancelFunc) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	ctx, cancel := context.WithCancel(parent)
+	context.AfterFunc(r.tries, cancel)
+	return timedOut{ctx, r.tries}, cancel
+}
+
+type timedOut struct {
+	context.Context
+	tries context.Context
+}
+
+func (c timedOut) Err() error {
+	if c.Context.Err() != nil && c.tries.Err() != nil {
+		return context.DeadlineExceeded
+	}
+	return c.Context.Err()
+}
+
+// timeOut makes the tries that are under way time out.
+func (r *rig) timeOut() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.expire()
+	r.tries, r.expire = context.WithCancel(context.Background())
+}
+
+// timeOutWhenDropped times tries out once the proxy has swallowed more than it has now.
+func (r *rig) timeOutWhenDropped() {
+	before := r.proxy.Dropped()
+	go func() {
+		r.eventually(func() bool { return r.proxy.Dropped() > before })
+		r.timeOut()
+	}()
 }
 
 // lock returns the tokens of n new messages, received on another connection as the

@@ -2,6 +2,7 @@ package servicebus
 
 import (
 	"fmt"
+	"maps"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
 	"github.com/Azure/go-amqp"
@@ -22,13 +23,27 @@ func ToSDK(m *message.Message) *azservicebus.Message {
 		Body:                  []byte(m.Body),
 		ContentType:           ifSet(m.ContentType),
 		Subject:               ifSet(m.Label),
-		ApplicationProperties: m.Properties,
+		ApplicationProperties: typedProperties(m),
 		ScheduledEnqueueTime:  ifSet(m.ScheduledEnqueueTime.UTC()), // the zero time of any zone is not set
 	}
 	if 0 < m.TimeToLive && m.TimeToLive <= message.MaxTimeToLive {
 		out.TimeToLive = new(m.TimeToLive)
 	}
 	return out
+}
+
+// typedProperties returns m's custom properties, each with the type that it was received with.
+func typedProperties(m *message.Message) map[string]any {
+	if len(m.Typed) == 0 {
+		return m.Properties
+	}
+	properties := maps.Clone(m.Properties)
+	for name, value := range m.Typed {
+		if _, kept := properties[name]; kept {
+			properties[name] = value
+		}
+	}
+	return properties
 }
 
 func ifSet[T comparable](value T) *T {

@@ -53,10 +53,25 @@ func FromSDK(m *azservicebus.ReceivedMessage) *message.Message {
 	if len(m.ApplicationProperties) > 0 {
 		out.Properties = make(map[string]any, len(m.ApplicationProperties))
 		for name, value := range m.ApplicationProperties {
-			out.Properties[name] = hostValue(value)
+			plain := hostValue(value)
+			if out.Properties[name] = plain; !isExact(value, plain) {
+				if out.Typed == nil {
+					out.Typed = map[string]any{}
+				}
+				out.Typed[name] = legible.Restore(value)
+			}
 		}
 	}
 	return out
+}
+
+// isExact reports whether sending plain would put value on the wire again.
+func isExact(value, plain any) bool {
+	switch value.(type) {
+	case nil, string, bool, int64, float64:
+		return value == plain // which NaN and the infinities are not
+	}
+	return false
 }
 
 func orZero[T any](p *T) (value T) {

@@ -9,6 +9,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
 	goamqp "github.com/Azure/go-amqp"
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/sbfunc/sbfunc/internal/app"
 	"github.com/sbfunc/sbfunc/internal/customhandler"
@@ -88,7 +89,7 @@ func TestFromSDKAgreesWithTheHost(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if diff := cmp.Diff(want, servicebus.FromSDK(m)); diff != "" {
+		if diff := cmp.Diff(want, servicebus.FromSDK(m), cmpopts.IgnoreFields(*want, "Typed")); diff != "" {
 			t.Errorf("message %d (-host +direct):\n%s", i, diff)
 		}
 	}

@@ -29,20 +29,11 @@ type Received struct {
 	// Unreadable is why Message is only a part of what the broker holds, or nil.
 	Unreadable  error
 	LockedUntil time.Time
-	Lock        ReceivedLock
+	Lock        Lock
 }
 
-// ReceivedLock settles or renews one received message. Its calls retry passing faults
-// until their context's deadline, and wrap [message.ErrLockLost] once the lock is gone.
-type ReceivedLock interface {
-	Renew(ctx context.Context) (time.Time, error)
-	Complete(ctx context.Context) error
-	Abandon(ctx context.Context) error
-	DeadLetter(ctx context.Context, reason, description string) error
-}
-
-func newReceived(m *azservicebus.ReceivedMessage, lock ReceivedLock) Received {
-	r := Received{Message: FromSDK(m), Unreadable: legible.Unreadable(m), LockedUntil: orZero(m.LockedUntil), Lock: lock}
+func newReceived(m *azservicebus.ReceivedMessage, lock holder) Received {
+	r := Received{Message: FromSDK(m), Unreadable: legible.Unreadable(m), LockedUntil: orZero(m.LockedUntil), Lock: Lock{lock}}
 	// The SDK counts only for a message that has a section of properties.
 	r.Message.DeliveryCount = int64(orZero(m.RawAMQPMessage.Header).DeliveryCount) + 1
 	// The lock keeps m, which need not keep a second copy of the body.
@@ -54,30 +45,31 @@ func newReceived(m *azservicebus.ReceivedMessage, lock ReceivedLock) Received {
 // Receiver takes messages from an entity without sessions, on a connection of its own.
 // After an error it takes no more, but its messages can still be settled.
 type Receiver struct {
-	*inlet
+	*sourceConnection
 	sdk *azservicebus.Receiver
 	// settling keeps Detach from cutting off the answer to a settlement.
 	settling sync.RWMutex
+	probing  sync.Mutex
 }
 
-// OpenReceiver returns a receiver of the side path's entity, once the broker has accepted it.
-func (s *SidePath) OpenReceiver(ctx context.Context) (*Receiver, error) {
+// OpenReceiver returns a receiver of the entity, once the broker has accepted it.
+func (s Source) OpenReceiver(ctx context.Context) (*Receiver, error) {
 	var sdk *azservicebus.Receiver
-	in, err := s.openInlet(ctx, func(ctx context.Context, client *azservicebus.Client) (err error) {
-		if sdk, err = NewReceiver(client, s.entity); err != nil {
+	c, err := s.connect(ctx, func(ctx context.Context, client *azservicebus.Client) (err error) {
+		if sdk, err = NewReceiver(client, s.side.entity); err != nil {
 			return err
 		}
-		return attach(ctx, sdk)
+		return probe(ctx, sdk)
 	})
 	if err != nil {
 		return nil, err
 	}
-	return &Receiver{inlet: in, sdk: sdk}, nil
+	return &Receiver{sourceConnection: c, sdk: sdk}, nil
 }
 
-// attach renews a lock that does not exist, since the SDK has no call that only attaches.
-// Any answer but a refusal, even that the broker is busy, shows that it has.
-func attach(ctx context.Context, r *azservicebus.Receiver) error {
+// probe renews a lock that does not exist, since the SDK has no call that only attaches or pings.
+// Any answer but a refusal, even that the broker is busy, shows that the link works.
+func probe(ctx context.Context, r *azservicebus.Receiver) error {
 	err := r.RenewMessageLock(ctx, &azservicebus.ReceivedMessage{LockToken: uuid.New()}, nil)
 	if err == nil || hasCode(err, azservicebus.CodeLockLost) || passing(err) && strings.Contains(err.Error(), "rpc: failed") {
 		return nil
@@ -90,7 +82,7 @@ func attach(ctx context.Context, r *azservicebus.Receiver) error {
 func (r *Receiver) Receive(ctx context.Context, most int) ([]Received, error) {
 	messages, err := r.sdk.ReceiveMessages(ctx, most, &azservicebus.ReceiveMessagesOptions{TimeAfterFirstMessage: companyWait})
 	if len(messages) == 0 {
-		return nil, r.side.explainReceiving(cmp.Or(err, r.Err(), errLinkClosed))
+		return nil, r.explain(cmp.Or(err, r.Err(), errLinkClosed))
 	}
 	received := make([]Received, len(messages))
 	for i, m := range messages {
@@ -118,36 +110,20 @@ func (l *messageLock) Renew(ctx context.Context) (time.Time, error) {
 	renewed := *l.m // the SDK writes the answer into it, and renewals may overlap
 	answered, err := l.onLink(ctx, func(ctx context.Context) error { return l.receiver.sdk.RenewMessageLock(ctx, &renewed, nil) })
 	if !answered {
-		return l.receiver.side.RenewLock(ctx, l.m.LockToken)
+		return l.byToken().Renew(ctx)
 	}
 	return orZero(renewed.LockedUntil), err
 }
 
-func (l *messageLock) Complete(ctx context.Context) error {
-	return l.settle(ctx, func(ctx context.Context, r *azservicebus.Receiver, m *azservicebus.ReceivedMessage) error {
-		return r.CompleteMessage(ctx, m, nil)
-	})
-}
-
-func (l *messageLock) Abandon(ctx context.Context) error {
-	return l.settle(ctx, func(ctx context.Context, r *azservicebus.Receiver, m *azservicebus.ReceivedMessage) error {
-		return r.AbandonMessage(ctx, m, nil)
-	})
-}
-
-func (l *messageLock) DeadLetter(ctx context.Context, reason, description string) error {
-	return l.settle(ctx, func(ctx context.Context, r *azservicebus.Receiver, m *azservicebus.ReceivedMessage) error {
-		return r.DeadLetterMessage(ctx, m, &azservicebus.DeadLetterOptions{Reason: &reason, ErrorDescription: &description})
-	})
-}
-
-func (l *messageLock) settle(ctx context.Context, act func(context.Context, *azservicebus.Receiver, *azservicebus.ReceivedMessage) error) error {
+func (l *messageLock) settle(ctx context.Context, act settlement) error {
 	answered, err := l.onLink(ctx, func(ctx context.Context) error { return act(ctx, l.receiver.sdk, l.m) })
 	if !answered {
-		return l.receiver.side.byToken(ctx, l.m.LockToken, act)
+		return l.byToken().settle(ctx, act)
 	}
 	return err
 }
+
+func (l *messageLock) byToken() tokenLock { return tokenLock{l.receiver.side, l.m.LockToken} }
 
 // onLink reports whether call got an answer that another try would only repeat.
 func (l *messageLock) onLink(ctx context.Context, call func(context.Context) error) (answered bool, err error) {
@@ -157,17 +133,28 @@ func (l *messageLock) onLink(ctx context.Context, call func(context.Context) err
 	if r.alive.Err() != nil {
 		return false, nil
 	}
-	began := time.Now()
-	switch err := r.call(ctx, r.side.tryTimeout, call); {
+	switch err := r.call(ctx, tryTimeout, call); {
 	case err == nil:
 		return true, nil
 	case hasCode(err, azservicebus.CodeLockLost):
 		return true, message.ErrLockLost
-	case errors.Is(err, context.DeadlineExceeded) && time.Since(began) >= r.side.tryTimeout:
-		// The SDK takes a minute to notice a connection that has stalled.
-		r.hangUp(r.side.unanswered())
+	case errors.Is(err, context.DeadlineExceeded):
+		go r.hangUpIfStalled()
 		return false, nil
 	default:
 		return !passing(fromOldLink(err)), err
+	}
+}
+
+// hangUpIfStalled follows a call that timed out. The SDK takes a minute to notice a connection
+// that has stalled. But it also retries a throttled settlement until the deadline, over a connection that works.
+func (r *Receiver) hangUpIfStalled() {
+	const patience = 5 * time.Second
+	if !r.probing.TryLock() {
+		return
+	}
+	defer r.probing.Unlock()
+	if err := r.call(r.alive, patience, func(ctx context.Context) error { return probe(ctx, r.sdk) }); errors.Is(err, context.DeadlineExceeded) {
+		r.hangUp(r.side.unanswered())
 	}
 }

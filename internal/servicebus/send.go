@@ -2,6 +2,7 @@ package servicebus
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -15,56 +16,96 @@ import (
 // maxBatchSize leaves room for framing within the 256 KB that every tier takes.
 const maxBatchSize = 200 << 10
 
+// Prepare starts to open the link to entity, unless it is open, and returns at once.
+// That takes fifteen round trips or more, which a later Send then need not wait for.
+func (s *SidePath) Prepare(entity string) {
+	if c := s.acquire(); c != nil {
+		defer c.tries.Done()
+		if !c.hasSender(entity) {
+			call, _ := s.sendCall(context.Background(), entity, nil) // there is nothing to encode
+			go s.try(context.Background(), tryTimeout, call)         //nolint:errcheck // the send that follows reports it
+		}
+	}
+}
+
 // Send sends messages in order and in few calls, and returns how many the broker has accepted.
+// An error wraps [message.ErrUnsendable], [message.ErrRefused], or neither if its reason may pass.
 func (s *SidePath) Send(ctx context.Context, entity string, messages ...*message.Message) (sent int, err error) {
-	singly := false
+	singly := !s.takesBatches(entity)
 	for sent < len(messages) {
 		next := messages[sent : sent+1]
 		if !singly {
 			next = firstBatch(messages[sent:])
 		}
-		call, err := sendCall(entity, next)
+		call, err := s.sendCall(ctx, entity, next)
 		if err == nil {
-			err = s.retry(ctx, s.sendTimeout(next), call)
+			// A second more for each MiB. Only a message that goes alone can be that large.
+			err = s.retry(ctx, tryTimeout+time.Duration(len(next[0].Body)>>20)*time.Second, call)
 		}
 		switch {
 		case err == nil:
 			sent += len(next)
 		case len(next) > 1 && ctx.Err() == nil && !refusesAll(err):
-			// One bad message fails its whole batch, and a partitioned entity refuses one that spans partitions.
-			singly = true
+			singly = true // one bad message fails its whole batch
 		default:
-			return sent, explainRefusal(err, next[0])
+			return sent, withKind(err, next[0])
 		}
 	}
 	return sent, nil
 }
 
-// firstBatch returns the first of messages, and as many more as fit in one call.
+func (s *SidePath) takesBatches(entity string) bool {
+	_, refused := s.unbatched.Load(strings.ToLower(entity))
+	return !refused
+}
+
+// firstBatch returns the first of messages, and as many more as can go in one call. Those have
+// one schedule: the SDK gives a batch its first message's, and the broker may go by that.
 func firstBatch(messages []*message.Message) []*message.Message {
-	size := 0
-	for i, m := range messages {
-		if size += m.Size(); size > maxBatchSize && i > 0 {
-			return messages[:i]
+	size := messages[0].Size()
+	for i, m := range messages[1:] {
+		if size += m.Size(); size > maxBatchSize || !m.ScheduledEnqueueTime.Equal(messages[0].ScheduledEnqueueTime) {
+			return messages[:i+1]
 		}
 	}
 	return messages
 }
 
-func sendCall(entity string, messages []*message.Message) (func(context.Context, *connection) error, error) {
+// sendCall returns a call that sends messages, unless wanted has ended by the time that the link is open.
+func (s *SidePath) sendCall(wanted context.Context, entity string, messages []*message.Message) (func(context.Context, *connection) error, error) {
 	converted := make([]*azservicebus.Message, len(messages))
 	for i, m := range messages {
 		converted[i] = ToSDK(m)
 		if err := CheckEncoding(converted[i]); err != nil {
-			return nil, err
+			return nil, fmt.Errorf("%w: %w", message.ErrUnsendable, err)
 		}
 	}
-	return func(ctx context.Context, c *connection) error { return c.send(ctx, entity, converted...) }, nil
+	return func(ctx context.Context, c *connection) error {
+		err := c.useSender(entity, func(sender *azservicebus.Sender) error { return sendOn(ctx, wanted, sender, converted) })
+		if RefusesMixedBatch(err) {
+			s.unbatched.Store(strings.ToLower(entity), true)
+		}
+		return err
+	}, nil
 }
 
-// sendTimeout is a second longer for each MiB. Only a message that goes alone can be that large.
-func (s *SidePath) sendTimeout(messages []*message.Message) time.Duration {
-	return s.tryTimeout + time.Duration(len(messages[0].Body)>>20)*time.Second
+// sendOn makes one call, which the broker accepts or refuses whole.
+func sendOn(ctx, wanted context.Context, sender *azservicebus.Sender, messages []*azservicebus.Message) error {
+	batch, err := sender.NewMessageBatch(ctx, nil) // which opens the link, and is otherwise free
+	switch {
+	case err != nil || len(messages) == 0:
+		return err
+	case wanted.Err() != nil:
+		return errUnwanted
+	case len(messages) == 1:
+		return sender.SendMessage(ctx, messages[0], nil)
+	}
+	for _, m := range messages {
+		if err := batch.AddMessage(m, nil); err != nil {
+			return err
+		}
+	}
+	return sender.SendMessageBatch(ctx, batch, nil)
 }
 
 func refusesAll(err error) bool {
@@ -72,12 +113,16 @@ func refusesAll(err error) bool {
 		hasCondition(err, amqp.ErrCondNotFound, amqp.ErrCondUnauthorizedAccess, amqp.ErrCondResourceLimitExceeded, entityDisabled)
 }
 
-func explainRefusal(err error, m *message.Message) error {
+// withKind says whose fault it is that m was not sent.
+func withKind(err error, m *message.Message) error {
+	kind := message.ErrUnsendable
 	switch {
 	case refusesAll(err):
-		return fmt.Errorf("%w: %w", message.ErrRefused, err)
-	case m.SessionID == "" && hasCondition(err, amqp.ErrCondNotAllowed) && strings.Contains(strings.ToLower(err.Error()), "session"):
-		return fmt.Errorf("%w: %w", message.ErrNeedsSession, err)
+		kind = message.ErrRefused
+	case passing(err) || errors.Is(err, errClosed) || errors.Is(err, message.ErrUnsendable):
+		return err
+	case m.SessionID == "" && notAllowed(err, "session"):
+		kind = message.ErrNeedsSession
 	}
-	return err
+	return fmt.Errorf("%w: %w", kind, err)
 }

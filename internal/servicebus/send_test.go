@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/sbfunc/sbfunc/internal/message"
 	"github.com/sbfunc/sbfunc/internal/tool/localbus/broker"
@@ -74,15 +75,45 @@ func TestOneBadMessageFailsNoneThatItIsGatheredWith(t *testing.T) {
 }
 
 func TestWhatWaitsGoesInFewCalls(t *testing.T) {
-	g := NewGatherer(nil)
-	g.lines[replies] = &line{calls: maxGatheredCalls} // as if both calls were under way
+	g, key, one := NewGatherer(nil), lineKey{entity: replies}, []*message.Message{{}}
+	g.lines[key] = &line{calls: maxGatheredCalls} // as if both calls were under way
 	gone, cancel := context.WithCancel(t.Context())
 	cancel()
-	g.join(replies, &waiter{ctx: gone})
+	g.join(replies, &waiter{ctx: gone, messages: one})
 	for range 300 {
-		g.join("REPLIES", &waiter{ctx: t.Context(), size: 1 << 10})
+		g.join("REPLIES", &waiter{ctx: t.Context(), messages: one, size: 1 << 10})
 	}
-	if calls := []int{len(g.take(replies)), len(g.take(replies)), len(g.take(replies))}; !slices.Equal(calls, []int{200, 100, 0}) {
+	if calls := []int{len(g.take(key)), len(g.take(key)), len(g.take(key))}; !slices.Equal(calls, []int{200, 100, 0}) {
 		t.Errorf("the calls take %v messages", calls)
+	}
+}
+
+func TestABatchHasOneSchedule(t *testing.T) {
+	soon := time.Now().Add(time.Hour)
+	messages := []*message.Message{{}, {}, {ScheduledEnqueueTime: soon}, {ScheduledEnqueueTime: soon.UTC()}, {ScheduledEnqueueTime: soon.Add(time.Second)}}
+	if first, second := len(firstBatch(messages)), len(firstBatch(messages[2:])); first != 2 || second != 2 {
+		t.Errorf("the calls take %d and %d messages, want 2 each", first, second)
+	}
+
+	g, now, later := NewGatherer(nil), lineKey{entity: replies}, lineKey{replies, soon.UTC().Round(0)}
+	g.lines[now], g.lines[later] = &line{calls: maxGatheredCalls}, &line{calls: maxGatheredCalls}
+	for i := range messages[:4] {
+		g.join(replies, &waiter{ctx: t.Context(), messages: messages[i : i+1]})
+	}
+	if first, second := len(g.take(now)), len(g.take(later)); first != 2 || second != 2 {
+		t.Errorf("the gathered calls take %d and %d messages, want 2 each", first, second)
+	}
+}
+
+func TestPrepareOpensTheLinkThatASendUses(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.Prepare(replies)
+	r.Prepare(replies)
+	r.awaitOpen(1, linksEach)
+	r.must(r.reply(replies, "only"))
+	r.awaitOpen(1, linksEach)
+	if got := r.enqueued(replies); !slices.Equal(got, []string{"only"}) {
+		t.Errorf("these arrived: %q", got)
 	}
 }

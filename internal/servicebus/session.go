@@ -24,13 +24,13 @@ const (
 )
 
 // Sessions accepts the sessions of an entity, on a connection of its own.
-type Sessions struct{ *inlet }
+type Sessions struct{ *sourceConnection }
 
-// OpenSessions returns the way to the sessions of the side path's entity, once the broker has allowed it.
-func (s *SidePath) OpenSessions(ctx context.Context) (*Sessions, error) {
-	in, err := s.openInlet(ctx, func(ctx context.Context, client *azservicebus.Client) error {
+// OpenSessions returns the way to the sessions of the entity, once the broker has allowed it.
+func (s Source) OpenSessions(ctx context.Context) (*Sessions, error) {
+	c, err := s.connect(ctx, func(ctx context.Context, client *azservicebus.Client) error {
 		// Only a session that is asked for by name is answered at once. This one has no messages.
-		probe, err := client.AcceptSessionForQueue(ctx, s.entity.String(), "sbfunc-"+uuid.NewString(), nil)
+		probe, err := client.AcceptSessionForQueue(ctx, s.side.entity.String(), "sbfunc-"+uuid.NewString(), nil)
 		if err != nil {
 			return err
 		}
@@ -39,7 +39,7 @@ func (s *SidePath) OpenSessions(ctx context.Context) (*Sessions, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Sessions{in}, nil
+	return &Sessions{c}, nil
 }
 
 // Accept waits for a free session that has messages, and locks it.
@@ -48,19 +48,19 @@ func (s *Sessions) Accept(ctx context.Context) (*Session, error) {
 		// The SDK makes the same path of a topic and a subscription.
 		sdk, err := s.client.AcceptNextSessionForQueue(ctx, s.side.entity.String(), nil)
 		if err == nil {
-			return &Session{ID: sdk.SessionID(), inlet: s.inlet, sdk: sdk, lockedUntil: sdk.LockedUntil()}, nil
+			return &Session{ID: sdk.SessionID(), conn: s.sourceConnection, sdk: sdk, lockedUntil: sdk.LockedUntil()}, nil
 		}
 		if !hasCode(err, azservicebus.CodeTimeout) { // a timeout says that no session has messages
-			return nil, s.side.explainReceiving(cmp.Or(s.Err(), err))
+			return nil, s.explain(cmp.Or(s.Err(), err))
 		}
 	}
 }
 
 // Session is one locked session. Its lock covers its messages, and only this link can settle them.
 type Session struct {
-	ID    string
-	inlet *inlet
-	sdk   *azservicebus.SessionReceiver
+	ID   string
+	conn *sourceConnection
+	sdk  *azservicebus.SessionReceiver
 
 	// turn keeps renewals and settlements apart: either may attach the link anew, and
 	// the SDK then writes, with no lock, fields that the other reads.
@@ -80,7 +80,7 @@ func (s *Session) LockedUntil() time.Time {
 func (s *Session) Receive(ctx context.Context) (Received, error) {
 	messages, err := s.sdk.ReceiveMessages(ctx, 1, nil)
 	if len(messages) == 0 {
-		return Received{}, cmp.Or(err, s.inlet.Err(), errLinkClosed)
+		return Received{}, cmp.Or(err, s.conn.Err(), errLinkClosed)
 	}
 	r := newReceived(messages[0], &sessionLock{s, messages[0]})
 	r.LockedUntil = s.LockedUntil()
@@ -92,13 +92,13 @@ func (s *Session) Receive(ctx context.Context) (Received, error) {
 func (s *Session) Renew(ctx context.Context) (time.Time, error) {
 	s.turn.Lock()
 	defer s.turn.Unlock()
-	err := s.inlet.call(ctx, s.inlet.side.tryTimeout, func(ctx context.Context) error { return s.sdk.RenewSessionLock(ctx, nil) })
+	err := s.conn.call(ctx, tryTimeout, func(ctx context.Context) error { return s.sdk.RenewSessionLock(ctx, nil) })
 	switch {
 	case err == nil:
 		s.lockedUntil = s.sdk.LockedUntil()
 		return s.lockedUntil, nil
-	case s.inlet.Err() != nil:
-		return time.Time{}, fmt.Errorf("%w: %w", message.ErrLockLost, s.inlet.Err())
+	case s.conn.Err() != nil:
+		return time.Time{}, fmt.Errorf("%w: %w", message.ErrLockLost, s.conn.Err())
 	case hasCode(err, azservicebus.CodeLockLost) || hasCondition(err, sessionLockLost) || !passing(err):
 		return time.Time{}, fmt.Errorf("%w with its session's", message.ErrLockLost)
 	}
@@ -107,13 +107,19 @@ func (s *Session) Renew(ctx context.Context) (time.Time, error) {
 
 // Close frees the session. A message that is not settled goes back without spending a delivery.
 func (s *Session) Close() {
-	_ = within(s.inlet.alive, sessionTryTimeout, s.sdk.Close) // at worst its lock expires
+	_ = within(s.conn.alive, sessionTryTimeout, s.sdk.Close) // at worst its lock expires
 }
 
-func (s *Session) settle(ctx context.Context, call func(context.Context) error) error {
+type sessionLock struct {
+	*Session
+	m *azservicebus.ReceivedMessage
+}
+
+func (l *sessionLock) settle(ctx context.Context, act settlement) error {
+	s := l.Session
 	for {
 		s.turn.Lock()
-		err := s.inlet.call(ctx, sessionTryTimeout, call)
+		err := s.conn.call(ctx, sessionTryTimeout, func(ctx context.Context) error { return act(ctx, s.sdk, l.m) })
 		s.turn.Unlock()
 		if err == nil || !passing(err) {
 			return err
@@ -125,26 +131,7 @@ func (s *Session) settle(ctx context.Context, call func(context.Context) error) 
 		select {
 		case <-time.After(firstPause):
 		case <-ctx.Done():
-			return s.inlet.side.unanswered()
+			return s.conn.side.unanswered()
 		}
 	}
-}
-
-type sessionLock struct {
-	*Session
-	m *azservicebus.ReceivedMessage
-}
-
-func (l *sessionLock) Complete(ctx context.Context) error {
-	return l.settle(ctx, func(ctx context.Context) error { return l.sdk.CompleteMessage(ctx, l.m, nil) })
-}
-
-func (l *sessionLock) Abandon(ctx context.Context) error {
-	return l.settle(ctx, func(ctx context.Context) error { return l.sdk.AbandonMessage(ctx, l.m, nil) })
-}
-
-func (l *sessionLock) DeadLetter(ctx context.Context, reason, description string) error {
-	return l.settle(ctx, func(ctx context.Context) error {
-		return l.sdk.DeadLetterMessage(ctx, l.m, &azservicebus.DeadLetterOptions{Reason: &reason, ErrorDescription: &description})
-	})
 }

@@ -1,27 +1,33 @@
-// Package servicebus is all of the handler's use of the Service Bus SDK:
-// credentials, links, settling and sending.
+// Package servicebus is all of the handler's use of the Service Bus SDK. A [SidePath]
+// sends, and settles by lock token. With no host, a [Source] receives.
 package servicebus
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
-	"github.com/google/uuid"
+	"github.com/cenkalti/backoff/v7"
 
 	"github.com/sbfunc/sbfunc/internal/app"
+	"github.com/sbfunc/sbfunc/internal/message"
 )
 
 // SidePath is the handler's own connection to Service Bus. It does what the host
 // cannot: send, and settle or renew a message by its lock token. It dials on first
 // use, and is safe for concurrent use.
 type SidePath struct {
-	account    account
-	entity     app.Entity
-	logger     func(context.Context) *slog.Logger
-	tryTimeout time.Duration
+	account account
+	entity  app.Entity
+	logger  func(context.Context) *slog.Logger
+	// withTimeout bounds a try. It is [context.WithTimeout], but in tests.
+	withTimeout func(context.Context, time.Duration) (context.Context, context.CancelFunc)
+	// unbatched has the entities, in lower case, that have refused a batch for being mixed.
+	unbatched sync.Map
 
 	mu      sync.Mutex
 	current *connection // nil once closed
@@ -34,70 +40,36 @@ func NewSidePath(c app.Connection, entity app.Entity, logger func(context.Contex
 	if err != nil {
 		return nil, err
 	}
-	s := &SidePath{account: account, entity: entity, logger: logger, tryTimeout: tryTimeout}
+	s := &SidePath{account: account, entity: entity, logger: logger, withTimeout: context.WithTimeout}
 	s.current, err = newConnection(account, entity)
 	return s, err
 }
 
-// RenewLock renews a message's lock, and returns when it now ends.
-func (s *SidePath) RenewLock(ctx context.Context, token uuid.UUID) (time.Time, error) {
-	// Tries may overlap, since one that times out is left behind.
-	renewed := make(chan time.Time, 1)
-	err := s.byToken(ctx, token, func(ctx context.Context, r *azservicebus.Receiver, m *azservicebus.ReceivedMessage) error {
-		if err := r.RenewMessageLock(ctx, m, nil); err != nil {
-			return err
+// Peek returns the entity's message that has sequenceNumber, locked or not, as the broker
+// holds it. It may fail though the message is there: a partitioned entity answers from any partition.
+func (s *SidePath) Peek(ctx context.Context, sequenceNumber int64) (*message.Message, error) {
+	const tries = 2 // the second is for a connection that broke while it was idle
+	var found atomic.Pointer[message.Message]
+	err := s.manage(ctx, func(ctx context.Context, r *azservicebus.Receiver) error {
+		// The SDK panics on an annotation of the wrong type, which a sender can set.
+		defer func() { _ = recover() }()
+		peeked, err := r.PeekMessages(ctx, 1, &azservicebus.PeekMessagesOptions{FromSequenceNumber: &sequenceNumber})
+		if len(peeked) > 0 && orZero(peeked[0].SequenceNumber) == sequenceNumber {
+			found.Store(FromSDK(peeked[0]))
 		}
-		select {
-		case renewed <- *m.LockedUntil:
-		default:
-		}
-		return nil
-	})
-	if err != nil {
-		return time.Time{}, err
+		return err
+	}, backoff.WithMaxTries(tries))
+	if err == nil && found.Load() == nil {
+		err = fmt.Errorf("a peek at %s did not find the sequence number %d", s.entity, sequenceNumber)
 	}
-	return <-renewed, nil
+	return found.Load(), err
 }
 
-// Complete removes a message.
-func (s *SidePath) Complete(ctx context.Context, token uuid.UUID) error {
-	return s.byToken(ctx, token, func(ctx context.Context, r *azservicebus.Receiver, m *azservicebus.ReceivedMessage) error {
-		return r.CompleteMessage(ctx, m, nil)
-	})
-}
-
-// DeadLetter moves a message to the dead-letter queue.
-func (s *SidePath) DeadLetter(ctx context.Context, token uuid.UUID, reason, description string) error {
-	return s.byToken(ctx, token, func(ctx context.Context, r *azservicebus.Receiver, m *azservicebus.ReceivedMessage) error {
-		return r.DeadLetterMessage(ctx, m, &azservicebus.DeadLetterOptions{Reason: &reason, ErrorDescription: &description})
-	})
-}
-
-// Lock is the lock that the host holds on one message.
-type Lock struct {
-	side  *SidePath
-	token uuid.UUID
-}
-
-// Lock returns the way to settle the message that token locks.
-func (s *SidePath) Lock(token uuid.UUID) Lock { return Lock{s, token} }
-
-func (l Lock) Renew(ctx context.Context) (time.Time, error) { return l.side.RenewLock(ctx, l.token) }
-
-func (l Lock) Complete(ctx context.Context) error { return l.side.Complete(ctx, l.token) }
-
-func (l Lock) DeadLetter(ctx context.Context, reason, description string) error {
-	return l.side.DeadLetter(ctx, l.token, reason, description)
-}
-
-// byToken acts on a message that the host received. Given only a lock token, the
-// SDK goes through the entity's management link, which works from any connection.
-func (s *SidePath) byToken(ctx context.Context, token uuid.UUID, act func(context.Context, *azservicebus.Receiver, *azservicebus.ReceivedMessage) error) error {
-	return s.retry(ctx, s.tryTimeout, func(ctx context.Context, c *connection) error {
-		return c.receiver.use(func(r *azservicebus.Receiver) error {
-			return act(ctx, r, &azservicebus.ReceivedMessage{LockToken: token})
-		})
-	})
+// manage makes a call on the entity's management link.
+func (s *SidePath) manage(ctx context.Context, call func(context.Context, *azservicebus.Receiver) error, options ...backoff.RetryOption) error {
+	return s.retry(ctx, tryTimeout, func(ctx context.Context, c *connection) error {
+		return c.receiver.use(func(r *azservicebus.Receiver) error { return call(ctx, r) })
+	}, options...)
 }
 
 // Close ends the connection. It waits a moment at most, as the broker may be gone.

@@ -76,7 +76,8 @@ func (m *lease) settle(ctx context.Context, r pipeline.Result) bool {
 	act, failure := m.Lock.Complete, "the message was not completed, so it may run again"
 	if !r.Done() {
 		m.hold(ctx, r)
-		act, failure = m.Lock.Abandon, "the message was not abandoned, and returns when its lock has ended"
+		act = func(ctx context.Context) error { return m.Lock.Abandon(ctx, nil) }
+		failure = "the message was not abandoned, and returns when its lock has ended"
 	}
 	patience, cancel := m.listener.patience()
 	defer cancel()

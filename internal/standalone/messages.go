@@ -38,7 +38,7 @@ func (l *listener) listenToMessages(ctx context.Context) {
 		}
 	}
 
-	stayConnected(ctx, l, l.Side.OpenReceiver, func(r *servicebus.Receiver, taken *sync.WaitGroup) error {
+	stayConnected(ctx, l, servicebus.NewSource(l.Side).OpenReceiver, func(r *servicebus.Receiver, taken *sync.WaitGroup) error {
 		in := &intake{listener: l, receiver: r, places: places, waiting: waiting, taken: taken}
 		for {
 			err := in.take(ctx, servicebus.MaxReceive)

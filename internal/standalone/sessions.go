@@ -12,7 +12,7 @@ import (
 // listenToSessions holds up to maxConcurrentSessions sessions at once.
 func (l *listener) listenToSessions(ctx context.Context) {
 	places := make(room, l.host.MaxConcurrentSessions)
-	stayConnected(ctx, l, l.Side.OpenSessions, func(sessions *servicebus.Sessions, taken *sync.WaitGroup) error {
+	stayConnected(ctx, l, servicebus.NewSource(l.Side).OpenSessions, func(sessions *servicebus.Sessions, taken *sync.WaitGroup) error {
 		for places.reserve(ctx, sessions.Broken(), 1) > 0 {
 			session, err := sessions.Accept(ctx)
 			if err != nil {

@@ -27,10 +27,15 @@ import (
 // name, the SDK speaks AMQP on whatever connection it is given. The client connects
 // again after the broker has closed a connection, whatever the reason was.
 func Dial(c app.Connection) Dialer {
-	return dialer(c, repairs{closing: asForced, message: func(encoded []byte) []byte {
-		rewritten, _ := rewriteMessage(encoded, true)
-		return rewritten
-	}})
+	return dialer(c, repairs{closing: asForced, message: withStandIns})
+}
+
+// DialToPeek is Dial for a user who replaces a client whose connection has closed, and must know why it did.
+func DialToPeek(c app.Connection) Dialer { return dialer(c, repairs{message: withStandIns}) }
+
+func withStandIns(encoded []byte) []byte {
+	rewritten, _ := rewriteMessage(encoded, true)
+	return rewritten
 }
 
 // DialToReceive is Dial for a receiver that does not peek. A message that no stand-in
