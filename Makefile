@@ -1,9 +1,11 @@
 PKG ?= ./...
+# The suites that build, pack or stress whole programs, and take minutes.
+SLOW := ./tests/packaging ./tests/scaffold ./tests/soak
 EXE := $(shell go env GOEXE)
 # The race detector needs a C compiler. Without one, the tests run without it.
 RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
-.PHONY: build run start demo test test-browser test-init test-live examples lint pack dist interop soak bench fuzz clean
+.PHONY: build run start demo test test-all test-browser test-init test-live examples lint pack dist interop soak bench fuzz clean
 
 build: ## Build bin/handler and bin/sbfunc
 	go build -o bin/ ./cmd/handler ./cmd/sbfunc
@@ -26,8 +28,11 @@ start: ## Run the app under Azure Functions Core Tools 4
 demo: build ## Show a reply, a dead letter, five attempts and a retry queue on the local stack
 	@go run ./internal/tool/demo
 
-test: ## Run the tests
-	go test $(RACE) $(PKG)
+test: ## Run the tests, but for the slow suites
+	go test $(RACE) $$(go list $(PKG) | grep -v $(SLOW:.%=-e '%$$'))
+
+test-all: test ## Run the slow suites too
+	go test $(RACE) -count=1 -timeout 30m $(SLOW)
 
 test-browser: ## Test the console in Chromium (needs chromium). SCREENSHOTS=/folder saves a picture of each page
 	go -C tests/browser test -count=1 -tags browser . -screenshots '$(SCREENSHOTS)'

@@ -51,7 +51,7 @@ func runLive(t *testing.T, connection string) (string, error) {
 	check(t, err)
 	cmd := exec.CommandContext(t.Context(), self, "-test.v", "-test.run=^TestLive$", "-test.timeout=8m", "-live")
 	cmd.Env = append(os.Environ(), connectionVariable+"="+connection, "GORACE=atexit_sleep_ms=0")
-	stack.Root(t) // so that go test sees the sources that the other process builds
+	stack.Build(t, stack.Fixture) // so that go test sees the sources that the other process builds
 	output, err := cmd.CombinedOutput()
 	if strings.Contains(string(output), key) {
 		t.Errorf("the output shows the key:\n%s", output)

@@ -2,7 +2,7 @@ package stack
 
 import (
 	"fmt"
-	"io/fs"
+	"hash/crc32"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -25,8 +25,6 @@ var builds sync.Map // package → func() (string, error)
 
 // Build returns the program of a package, given relative to the module's root.
 // It has the race detector if the test has.
-//
-// Programs are kept in bin/test, so one package's link serves all the others.
 func Build(t testing.TB, pkg string) string {
 	t.Helper()
 	root := Root(t)
@@ -39,8 +37,11 @@ func Build(t testing.TB, pkg string) string {
 }
 
 func build(root, pkg string) (string, error) {
-	dir := filepath.Join(root, "bin", "test")
-	args := []string{"build", "-buildvcs=false", "-ldflags=-w"}
+	dir, err := programsFolder(root)
+	if err != nil {
+		return "", err
+	}
+	args := []string{"-C", root, "build", "-buildvcs=false", "-ldflags=-w"}
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		dir, args = filepath.Join(dir, "race"), append(args, "-race")
 	}
@@ -52,13 +53,48 @@ func build(root, pkg string) (string, error) {
 		path += ".exe"
 	}
 	cmd := exec.Command("go", append(args, "-o", path, pkg)...)
-	cmd.Dir = root
 	// Linking beside the target lets go rename it into place, so no other package's test sees half a program.
 	cmd.Env = append(os.Environ(), "GOTMPDIR="+dir)
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("go build %s: %w\n%s", pkg, err, output)
 	}
-	return path, nil
+	return path, touchSources(root, pkg)
+}
+
+// programsFolder is shared by a checkout's tests, so one package's link serves all the others. It is
+// outside the checkout because each build renews a program's date, which go test would take for a change.
+func programsFolder(root string) (string, error) {
+	cache, err := os.UserCacheDir()
+	return filepath.Join(cache, "sbfunc-tests", fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(root)))), err
+}
+
+// DependOn has go test run the test again after a change to the sources of these packages. It
+// reuses a result until a file that the test looked at changes, and cannot see what another program reads.
+func DependOn(t testing.TB, packages ...string) {
+	t.Helper()
+	if err := touchSources(Root(t), packages...); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func touchSources(root string, packages ...string) error {
+	const files = `{{if and .Module .Module.Main}}{{range .GoFiles}}{{$.Dir}}/{{println .}}{{end}}{{range .EmbedFiles}}{{$.Dir}}/{{println .}}{{end}}{{end}}`
+	listing, err := exec.Command("go", append([]string{"-C", root, "list", "-deps", "-f", files}, packages...)...).Output()
+	if err != nil {
+		return fmt.Errorf("go list %s: %w", packages, err)
+	}
+	for line := range strings.Lines(string(listing) + filepath.Join(root, "go.mod")) {
+		file := filepath.Clean(strings.TrimSuffix(line, "\n"))
+		_, err = os.Stat(file)
+		// A folder's date tells of a new file. The root's also changes with the README.
+		if folder := filepath.Dir(file); err == nil && folder != root {
+			_, err = os.Stat(folder)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Root returns the module's root folder.
@@ -76,12 +112,5 @@ var findRoot = sync.OnceValues(func() (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("go env GOMOD: %w", err)
 	}
-	root := filepath.Dir(strings.TrimSpace(string(goMod)))
-	// go test reuses a result until a folder that the test read changes. It cannot see what go build reads.
-	return root, filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() && path != root && slices.Contains([]string{".git", "bin", "dist", "node_modules"}, entry.Name()) {
-			return fs.SkipDir
-		}
-		return err
-	})
+	return filepath.Dir(strings.TrimSpace(string(goMod))), nil
 })

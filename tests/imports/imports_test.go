@@ -1,6 +1,8 @@
-package packaging
+// Package imports holds each package to what it may link.
+package imports
 
 import (
+	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
@@ -15,7 +17,7 @@ func TestWhatEachPackageMayLink(t *testing.T) {
 	const (
 		model    = `trigger|internal/(message|format/\w+)`
 		config   = model + `|internal/(app|settings)`
-		deployed = config + `|handler|reply|internal/(pipeline|customhandler|standalone|servicebus(/legible)?|external)`
+		deployed = config + `|handler|reply|internal/(program|pipeline|customhandler|standalone|servicebus(/legible)?|external)`
 	)
 	for pkg, rule := range map[string]struct{ ours, neverOthers string }{
 		"./handler":           {deployed, `cobra|otel/(sdk|exporters)`},
@@ -27,8 +29,13 @@ func TestWhatEachPackageMayLink(t *testing.T) {
 		"./internal/tool/localhost/payload": {`internal/(tool/localhost/payload|servicebus/legible|app|format/(amqp|duration|jsonc))`, `go-faster/jx`},
 	} {
 		allowed, forbidden := regexp.MustCompile(`^(`+rule.ours+`)$`), regexp.MustCompile(rule.neverOthers)
+		stack.DependOn(t, pkg)
+		linked, err := exec.Command("go", "-C", stack.Root(t), "list", "-deps", pkg).Output()
+		if err != nil {
+			t.Fatalf("go list %s: %v", pkg, err)
+		}
 		ours := 0
-		for path := range strings.FieldsSeq(run(t, command(t, stack.Root(t), "go", "list", "-deps", pkg))) {
+		for path := range strings.FieldsSeq(string(linked)) {
 			name, isOurs := strings.CutPrefix(path, "github.com/sbfunc/sbfunc/")
 			if isOurs {
 				ours++
