@@ -4,6 +4,7 @@ package jsonc
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -48,8 +49,8 @@ func ReadFile(path string) ([]byte, error) {
 
 // standardize returns a copy of text without comments and trailing commas.
 func standardize(text []byte) ([]byte, error) {
-	if tooDeep(text) {
-		return nil, fmt.Errorf("values are nested more than %d deep", maxDepth)
+	if err := survey(text); err != nil {
+		return nil, err
 	}
 	// The added line break ends a comment on the last line.
 	standard, err := hujson.Standardize(append(bytes.Clone(text), '\n'))
@@ -72,21 +73,34 @@ func hint(text []byte, fault string) string {
 	}
 }
 
-// tooDeep counts the brackets outside strings and comments, which end where Go's do.
-func tooDeep(text []byte) bool {
+// survey finds the faults that the parser would not survive, or would not name. It looks
+// outside strings and comments, which end where Go's do.
+func survey(text []byte) error {
 	var s scanner.Scanner
 	s.Init(bytes.NewReader(text))
 	s.Mode = scanner.ScanStrings | scanner.ScanComments | scanner.SkipComments
 	s.Error = func(*scanner.Scanner, string) {} // the parser says what is wrong
-	for depth := 0; depth <= maxDepth; {
-		switch s.Scan() {
+	token := s.Scan()
+	if token == scanner.EOF {
+		return errors.New("the file is empty, or has only comments: write a JSON object in it")
+	}
+	for depth := 0; token != scanner.EOF; token = s.Scan() {
+		switch token {
 		case '[', '{':
-			depth++
+			if depth++; depth > maxDepth {
+				return fmt.Errorf("values are nested more than %d deep", maxDepth)
+			}
 		case ']', '}':
 			depth--
-		case scanner.EOF:
-			return false
+		}
+		if name, invisible := invisibles[token]; invisible {
+			return fmt.Errorf("not valid JSON at line %d, column %d: there is %s (%U), as copying from a web page can leave: delete it, and any others", s.Line, s.Column, name, token)
 		}
 	}
-	return true
+	return nil
+}
+
+// invisibles look like nothing, or like a space, in an editor.
+var invisibles = map[rune]string{
+	'\u00a0': "a no-break space", '\u202f': "a no-break space", '\u3000': "a wide space", '\u200b': "a space with no width", '\ufeff': "a byte order mark",
 }

@@ -48,7 +48,10 @@ func TestSyntaxErrorNamesItsCause(t *testing.T) {
 		`{"a": "C:\hunter2\handler.exe"}`: "each backslash twice",
 		"{\"a\": \"bin\\\",\n\"b\": 1}":   "each backslash twice",
 		`{"a": "bin\\handler" "b": 1}`:    "missing comma",
-		"{\u00a0}":                        "missing comma",
+		"{\n\u00a0}":                      "line 2, column 1: there is a no-break space",
+		"{\"a\": \"\u00a0\" 1}":           "missing comma",
+		"":                                "the file is empty",
+		"\ufeff\r\n// none":               "the file is empty",
 		"{\x00}\x00":                      "save it as UTF-8",
 		"\ufeff{} // Zo\xeb":              "save it as UTF-8",
 	} {
