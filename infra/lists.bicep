@@ -12,7 +12,17 @@ func firstOfEachName(entities array) array =>
 func namesOf(entities array) string[] => map(firstOfEachName(entities), entity => entity.name)
 
 @export()
-func pathsOf(subscriptions array) string[] => map(subscriptions, entry => '${entry.topic}/${entry.name}')
+@description('A name as Resource Manager spells it, since a slash there would start the name of a child resource.')
+func armName(name string) string => replace(name, '/', '~')
+
+@export()
+func armNamesOf(entities array) string[] => map(namesOf(entities), name => armName(name))
+
+@export()
+func armPathOf(entry object) string => '${armName(entry.topic)}/${entry.name}'
+
+@export()
+func armPathsOf(subscriptions array) string[] => map(subscriptions, entry => armPathOf(entry))
 
 @export()
 @description('The entities that the template writes.')

@@ -1,7 +1,7 @@
 // The app's own names and values are in main.parameters.json.
 targetScope = 'subscription'
 
-import { firstOfEachName, keysOf, namesOf, owned, pathsOf } from 'lists.bicep'
+import { armNamesOf, armPathsOf, firstOfEachName, keysOf, namesOf, owned } from 'lists.bicep'
 import { destination, instanceCounts, requestQueue, requestSubscription, settings, topic } from 'types.bicep'
 
 @description('The azd environment. It names the resource group.')
@@ -19,6 +19,9 @@ param principalId string = ''
 @description('The resource id of a Standard or Premium namespace in this subscription. Empty makes a new one.')
 param existingNamespaceId string = ''
 
+@description('The resource id of a subnet for the app to join, so that it can reach private addresses. It must be delegated to Microsoft.App/environments.')
+param subnetId string = ''
+
 @description('The queues that the functions listen on.')
 param queues requestQueue[]
 
@@ -28,7 +31,7 @@ param subscriptions requestSubscription[]
 @description('The properties of topics. A topic that only a subscription names is created with none.')
 param topics topic[] = []
 
-@description('The queues and topics that replies may go to. By default they detect duplicates, and keep a reply for 14 days.')
+@description('The queues and topics that replies may go to. By default they detect duplicates, and keep a reply for an hour, so that unread ones cannot fill them.')
 param replyEntities destination[]
 
 @description('The queues and topics that handler.Send may send to. One that is also listed above needs only its name.')
@@ -37,15 +40,23 @@ param sendsTo destination[] = []
 @description('The lock on a request, in ISO 8601, from PT5S to PT5M. An entry may have its own.')
 param lockDuration string
 
-@description('The delivery on which the broker gives up. The handler stops at half of it, which leaves room for crashes. An entry may have its own.')
+@description('The delivery on which the broker gives up. Every restart of the app can spend one, so keep it far above SBFUNC_MAX_ATTEMPTS. An entry may have its own.')
 @minValue(1)
 param maxDeliveryCount int
 
 @description('Settings of the function app. They win over those that the template derives.')
 param appSettings settings
 
-@description('Who is told of dead letters. If empty, the alert shows only in the portal.')
+@description('Who is told of the alerts. If empty, they show only in the portal.')
 param alertEmail string = ''
+
+@description('An alert fires when more messages than this have been waiting in a queue or topic for 15 minutes on end.')
+@minValue(0)
+param backlogThreshold int = 1000
+
+@description('An alert fires when more retries than this have been waiting in a retry queue for 15 minutes on end.')
+@minValue(0)
+param waitingRetriesThreshold int = 0
 
 @description('The limit on scaling out.')
 @minValue(1)
@@ -71,9 +82,9 @@ var retryQueues = map(
   filter(triggers, owner => owner.?retryQueue != null),
   owner => union(requestDefaults, { lockDuration: owner.lockDuration, duplicateDetection: true }, owner.retryQueue)
 )
-var replies = map(replyEntities, entity => union({ timeToLive: 'P14D', duplicateDetection: true }, entity))
+var replies = map(replyEntities, entity => union({ timeToLive: 'PT1H', duplicateDetection: true }, entity))
 
-var subscribedTopics = map(subscriptions, entry => { name: entry.topic, create: entry.?createTopic })
+var subscribedTopics = map(subscriptions, entry => { name: entry.topic })
 var destinations = concat(replies, sendsTo)
 var topicKeys = keysOf(concat(topics, subscribedTopics, filter(destinations, entity => entity.?kind == 'topic')))
 var destinationTopics = filter(destinations, entity => contains(topicKeys, toLower(entity.name)))
@@ -95,23 +106,44 @@ var listenedSubscriptions = filter(listenedOn, entry => contains(entry, 'topic')
 var locks = union(map(listenedOn, entry => entry.lockDuration), []) // union drops repeats
 var knowsTheLock = length(locks) == 1 && length(owned(listenedOn, ownsNamespace)) == length(listenedOn)
 
-// A retry that is held spends a delivery, so the attempts must fit the lowest count. One that waits in a
-// retry queue spends none, but a session's retries are always held.
-var deliveryCounts = map(
-  filter(triggers, entry => entry.?retryQueue == null || (entry.?sessions ?? false)),
-  entry => entry.maxDeliveryCount
-)
-
 var derivedSettings = union(
-  empty(deliveryCounts) ? {} : { SBFUNC_MAX_ATTEMPTS: string(max(1, min(deliveryCounts) / 2)) },
   // Without this, the handler asks the broker.
   knowsTheLock ? { SBFUNC_LOCK_DURATION: locks[0] } : {},
   // A reply that the identity may not send is then refused before the process runs, not after.
   empty(replyEntities) ? {} : { SBFUNC_REPLY_ALLOW: join(namesOf(replyEntities), ',') }
 )
 
-// Service Bus counts a subscription's dead letters under its topic.
-var watchedNames = namesOf(concat(queues, retryQueues, subscribedTopics))
+// Service Bus counts a subscription's messages under its topic.
+var listenedTopics = map(listenedSubscriptions, entry => { name: entry.topic })
+var alerts = filter(
+  [
+    {
+      name: 'dead-letters'
+      description: 'Messages were dead-lettered. "sbfunc dlq list" shows why.'
+      entities: concat(queues, retryQueues, subscribedTopics)
+      metric: 'DeadletteredMessages'
+      threshold: 0
+      lasting: false
+    }
+    {
+      name: 'backlog'
+      description: 'The app is not keeping up with its messages. "sbfunc status" shows where they wait.'
+      entities: concat(listenedQueues, listenedTopics)
+      metric: 'ActiveMessages'
+      threshold: backlogThreshold
+      lasting: true
+    }
+    {
+      name: 'waiting-retries'
+      description: 'Failed messages are waiting for another attempt, which the portal counts as success. "sbfunc status" shows them.'
+      entities: retryQueues
+      metric: 'ScheduledMessages'
+      threshold: waitingRetriesThreshold
+      lasting: true
+    }
+  ],
+  alert => !empty(alert.entities)
+)
 
 var suffix = uniqueString(subscription().id, environmentName, location)
 var tags = { 'azd-env-name': environmentName }
@@ -180,8 +212,8 @@ module appReceives 'modules/bus-role.bicep' = {
     roleId: dataOwner
     principalId: identity.outputs.principalId
     principalType: 'ServicePrincipal'
-    queueNames: namesOf(listenedQueues)
-    subscriptionPaths: pathsOf(listenedSubscriptions)
+    queueNames: armNamesOf(listenedQueues)
+    subscriptionPaths: armPathsOf(listenedSubscriptions)
   }
 }
 
@@ -194,8 +226,8 @@ module appSends 'modules/bus-role.bicep' = {
     roleId: dataSender
     principalId: identity.outputs.principalId
     principalType: 'ServicePrincipal'
-    queueNames: namesOf(destinationQueues)
-    topicNames: namesOf(destinationTopics)
+    queueNames: armNamesOf(destinationQueues)
+    topicNames: armNamesOf(destinationTopics)
   }
 }
 
@@ -208,9 +240,9 @@ module userReceives 'modules/bus-role.bicep' = if (!empty(principalId)) {
     namespaceName: namespaceName
     roleId: dataReceiver
     principalId: principalId
-    queueNames: namesOf(concat(queues, retryQueues, replyQueues))
-    topicNames: namesOf(replyTopics)
-    subscriptionPaths: pathsOf(subscriptions)
+    queueNames: armNamesOf(concat(queues, retryQueues, replyQueues))
+    topicNames: armNamesOf(replyTopics)
+    subscriptionPaths: armPathsOf(subscriptions)
   }
 }
 
@@ -222,8 +254,8 @@ module userSends 'modules/bus-role.bicep' = if (!empty(principalId)) {
     namespaceName: namespaceName
     roleId: dataSender
     principalId: principalId
-    queueNames: namesOf(concat(queues, retryQueues))
-    topicNames: namesOf(subscribedTopics)
+    queueNames: armNamesOf(concat(queues, retryQueues))
+    topicNames: armNamesOf(subscribedTopics)
   }
 }
 
@@ -236,6 +268,7 @@ module app 'modules/app.bicep' = {
     location: location
     tags: tags
     identityId: identity.outputs.id
+    subnetId: subnetId
     maximumInstanceCount: maximumInstanceCount
     instanceMemoryMB: instanceMemoryMB
     alwaysReady: alwaysReady
@@ -257,15 +290,15 @@ module app 'modules/app.bicep' = {
   }
 }
 
-module alert 'modules/alert.bicep' = if (!empty(watchedNames)) {
-  name: 'alert'
+module alerting 'modules/alerts.bicep' = {
+  name: 'alerts'
   scope: group
   dependsOn: [entities]
   params: {
     suffix: suffix
     tags: tags
     namespaceId: namespaceId
-    entityNames: watchedNames
+    alerts: alerts
     email: alertEmail
   }
 }

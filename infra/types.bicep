@@ -46,9 +46,6 @@ type requestSubscription = {
 
   @description('Whether the template writes the subscription. Default: only in a namespace that the template made.')
   create: bool?
-
-  @description('Whether the template writes the topic. Default: only in a namespace that the template made.')
-  createTopic: bool?
 }
 
 @export()
@@ -69,7 +66,7 @@ type retryQueue = {
 
 @export()
 @sealed()
-@description('A rule of a subscription. Give it either sql or correlation.')
+@description('A rule of a subscription. Give it either sql or correlation. The names $Default and accept-all are taken.')
 type rule = {
   name: string
   sql: string?

@@ -4,6 +4,7 @@ param suffix string
 param location string
 param tags object
 param identityId string
+param subnetId string
 param packageContainerUrl string
 param maximumInstanceCount int
 param instanceMemoryMB int
@@ -36,6 +37,7 @@ resource app 'Microsoft.Web/sites@2023-12-01' = {
   properties: {
     serverFarmId: plan.id
     httpsOnly: true
+    virtualNetworkSubnetId: empty(subnetId) ? null : subnetId
     keyVaultReferenceIdentity: identityId
     siteConfig: {
       minTlsVersion: '1.2'

@@ -1,4 +1,5 @@
 // Gives one principal one role on each entity named, and none on the namespace.
+// The names are spelled as Resource Manager spells them.
 
 param namespaceName string
 param roleId string

@@ -1,5 +1,7 @@
 // Creates or overwrites every entity that it is given. A property that is null takes Azure's default.
 
+import { armName, armPathOf } from '../lists.bicep'
+
 param namespaceName string
 param queues array
 param topics array
@@ -20,14 +22,19 @@ var hops = reduce(
 )
 var targetsFirst = sort(queues, (a, b) => hops[toLower(a.name)] < hops[toLower(b.name)])
 
-var rules = flatten(map(subscriptions, entry => map(entry.?rules ?? [], rule => union(rule, { path: '${entry.topic}/${entry.name}' }))))
+var ruled = filter(subscriptions, entry => entry.?rules != null)
+var rules = flatten(map(ruled, entry => map(entry.rules, rule => union(rule, { path: armPathOf(entry) }))))
 
-// Azure gives a new subscription a rule named $Default, which accepts every message.
-// A template cannot delete it, so it is overwritten.
-var defaultRules = map(
-  filter(subscriptions, entry => entry.?rules != null && !contains(map(entry.?rules ?? [], rule => toLower(rule.name)), '$default')),
-  entry => { path: '${entry.topic}/${entry.name}', sql: empty(entry.rules) ? '1=1' : '1=0' }
-)
+// A template cannot delete a rule, so one that must accept nothing is overwritten. Azure gives a new
+// subscription $Default, which accepts every message, and may remove it whenever a rule is written.
+// So no message depends on that rule, and accept-all does its work for an empty list.
+var builtInRules = flatten(map(
+  ruled,
+  entry =>
+    empty(entry.rules)
+      ? [{ path: armPathOf(entry), name: 'accept-all', sql: '1=1' }]
+      : [{ path: armPathOf(entry), name: 'accept-all', sql: '1=0' }, { path: armPathOf(entry), name: '$Default', sql: '1=0' }]
+))
 
 resource namespace 'Microsoft.ServiceBus/namespaces@2021-11-01' existing = {
   name: namespaceName
@@ -36,7 +43,7 @@ resource namespace 'Microsoft.ServiceBus/namespaces@2021-11-01' existing = {
 resource allTopics 'Microsoft.ServiceBus/namespaces/topics@2021-11-01' = [
   for topic in topics: {
     parent: namespace
-    name: topic.name
+    name: armName(topic.name)
     properties: {
       defaultMessageTimeToLive: topic.?timeToLive
       requiresDuplicateDetection: topic.?duplicateDetection ?? false
@@ -50,7 +57,7 @@ resource allTopics 'Microsoft.ServiceBus/namespaces/topics@2021-11-01' = [
 resource allQueues 'Microsoft.ServiceBus/namespaces/queues@2021-11-01' = [
   for queue in targetsFirst: {
     parent: namespace
-    name: queue.name
+    name: armName(queue.name)
     dependsOn: [allTopics]
     properties: {
       lockDuration: queue.?lockDuration
@@ -68,7 +75,7 @@ resource allQueues 'Microsoft.ServiceBus/namespaces/queues@2021-11-01' = [
 
 resource allSubscriptions 'Microsoft.ServiceBus/namespaces/topics/subscriptions@2021-11-01' = [
   for entry in subscriptions: {
-    name: '${namespaceName}/${entry.topic}/${entry.name}'
+    name: '${namespaceName}/${armPathOf(entry)}'
     dependsOn: [allTopics, allQueues]
     properties: {
       lockDuration: entry.lockDuration
@@ -98,9 +105,10 @@ resource namedRules 'Microsoft.ServiceBus/namespaces/topics/subscriptions/rules@
 ]
 
 // After the named rules, so that there is no moment at which a wanted message matches nothing.
-resource overwrittenDefaults 'Microsoft.ServiceBus/namespaces/topics/subscriptions/rules@2021-11-01' = [
-  for rule in defaultRules: {
-    name: '${namespaceName}/${rule.path}/$Default'
+@batchSize(1)
+resource overwrittenRules 'Microsoft.ServiceBus/namespaces/topics/subscriptions/rules@2021-11-01' = [
+  for rule in builtInRules: {
+    name: '${namespaceName}/${rule.path}/${rule.name}'
     dependsOn: [allSubscriptions, namedRules]
     properties: {
       filterType: 'SqlFilter'

@@ -49,6 +49,29 @@ test existing 'main-existing.bicep' = {
   }
 }
 
+test slashes 'main-slashes.bicep' = {
+  params: {
+    environmentName: 'test'
+    location: 'test'
+    lockDuration: 'PT1M'
+    maxDeliveryCount: 10
+    appSettings: {}
+    queues: [{ name: 'shop/orders' }]
+    subscriptions: [{ topic: 'Shop.Contracts/OrderPlaced', name: 'billing' }]
+    replyEntities: [{ name: 'shop/replies' }]
+  }
+}
+
+test alerts 'alerts.bicep' = {
+  params: {
+    suffix: 'test'
+    tags: {}
+    namespaceId: 'any'
+    email: ''
+    alerts: []
+  }
+}
+
 test entities 'entities.bicep' = {
   params: {
     namespaceName: 'test'
@@ -62,8 +85,7 @@ test entities 'entities.bicep' = {
     subscriptions: [
       { topic: 't', name: 'untouched' }
       { topic: 't', name: 'all', rules: [] }
-      { topic: 't', name: 'some', rules: [{ name: 'big', sql: 'total > 9' }] }
-      { topic: 't', name: 'own', rules: [{ name: '$Default', sql: 'total > 9' }] }
+      { topic: 'Shop/Placed', name: 'some', rules: [{ name: 'big', sql: 'total > 9' }] }
     ]
   }
 }

@@ -1,3 +1,7 @@
 assert targetsComeFirst = map(targetsFirst, queue => queue.name) == ['d', 'c', 'b', 'a']
-assert rulesKnowTheirSubscription = map(rules, rule => '${rule.path}/${rule.name}') == ['t/some/big', 't/own/$Default']
-assert noMatchAllBesideARule = defaultRules == [{ path: 't/all', sql: '1=1' }, { path: 't/some', sql: '1=0' }]
+assert rulesKnowTheirSubscription = map(rules, rule => '${rule.path}/${rule.name}') == ['Shop~Placed/some/big']
+assert onlyAnEmptyListAcceptsAll = builtInRules == [
+  { path: 't/all', name: 'accept-all', sql: '1=1' }
+  { path: 'Shop~Placed/some', name: 'accept-all', sql: '1=0' }
+  { path: 'Shop~Placed/some', name: '$Default', sql: '1=0' }
+]

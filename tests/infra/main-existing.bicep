@@ -1,3 +1,3 @@
-assert onlyWhatAsksIsWritten = namesOf(ownQueues) == ['orders-retry'] && empty(ownTopics) && pathsOf(ownSubscriptions) == ['events/a']
-assert lockIsLeftToTheBroker = derivedSettings == { SBFUNC_MAX_ATTEMPTS: '5' }
+assert onlyWhatAsksIsWritten = namesOf(ownQueues) == ['orders-retry'] && empty(ownTopics) && armPathsOf(ownSubscriptions) == ['events/a']
+assert lockIsLeftToTheBroker = empty(derivedSettings)
 assert rolesAreStillGiven = namesOf(listenedQueues) == ['orders', 'orders-retry'] && namesOf(destinationQueues) == ['mail']

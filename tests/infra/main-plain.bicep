@@ -1,5 +1,4 @@
 assert settingsAreDerived = derivedSettings == {
-  SBFUNC_MAX_ATTEMPTS: '5'
   SBFUNC_LOCK_DURATION: 'PT1M'
   SBFUNC_REPLY_ALLOW: 'replies,results'
 }
@@ -7,5 +6,7 @@ assert queuesHaveTheirDefaults = ownQueues == [
   { name: 'requests', lockDuration: 'PT1M', maxDeliveryCount: 10, deadLetterOnExpiry: true }
   { name: 'replies', sessions: true, timeToLive: 'PT1H', duplicateDetection: true }
 ]
+assert unreadRepliesExpire = replies[1].timeToLive == 'PT1H'
+assert noAlertWatchesNothing = map(alerts, alert => alert.name) == ['dead-letters', 'backlog']
 assert eachTopicIsWrittenOnce = map(ownTopics, entity => entity.name) == ['results', 'events']
-assert subscriptionsAreListenedOn = pathsOf(listenedSubscriptions) == ['events/a', 'events/b']
+assert subscriptionsAreListenedOn = armPathsOf(listenedSubscriptions) == ['events/a', 'events/b']
