@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sbfunc/sbfunc/internal/app"
 	"github.com/sbfunc/sbfunc/internal/format/spelling"
 )
 
@@ -17,20 +18,33 @@ const (
 )
 
 // checkFunctionFiles reads every function.json, since a slip can hide a function from the app.
-func (r *Report) checkFunctionFiles(dir string) {
-	names, _ := fs.Glob(os.DirFS(dir), "*/function.json") // the pattern is well formed
+// It reports false if an error has done that.
+func (r *Report) checkFunctionFiles(a *app.App) (allKnown bool) {
+	allKnown = true
+	names, _ := fs.Glob(os.DirFS(a.Dir), "*/function.json") // the pattern is well formed
 	for _, name := range names {
-		file := readObject(filepath.Join(dir, name))
-		r.checkKeys(name, "", file, functionSchema)
-		bindings, _ := file.at("bindings").([]any)
+		file := readObject(filepath.Join(a.Dir, name))
+		bindings, _ := file["bindings"].([]any)
+		has := func(kind string) bool {
+			return slices.ContainsFunc(bindings, func(b any) bool { return strings.EqualFold(asObject(b).text("type"), kind) })
+		}
+		schema := functionSchema
+		if has(serviceBusTrigger) {
+			schema.advice = map[string]string{"retry": "Service Bus triggers have no retry policy, so set SBFUNC_RETRY_ON_ERROR"}
+		}
+		r.checkKeys(name, "", file, schema)
 		before := len(r.Errors)
 		for _, binding := range bindings {
 			r.checkBinding(name, asObject(binding), file.isTrue("disabled"))
 		}
-		if len(bindings) > 0 && len(r.Errors) == before && !slices.ContainsFunc(bindings, func(b any) bool { return isTrigger(asObject(b)) }) {
+		switch faulty := len(bindings) == 0 || len(r.Errors) > before; {
+		case faulty:
+			allKnown = allKnown && slices.ContainsFunc([]string{serviceBusTrigger, httpTrigger, timerTrigger}, has)
+		case !slices.ContainsFunc(bindings, func(b any) bool { return isTrigger(asObject(b)) }):
 			r.warn("%s: no binding is a trigger, so the function never runs: check each binding's type", name)
 		}
 	}
+	return allKnown
 }
 
 func isTrigger(binding object) bool {

@@ -2,7 +2,7 @@ package check
 
 import "testing"
 
-// wholeApp adds an HTTP function and a timer to soundApp, with a program that serves them.
+// wholeApp adds an HTTP function and a timer to plainApp, with a program that serves them.
 var wholeApp = []edit{
 	{host, `"customHandler": {`, `"customHandler": {"enableForwardingHttpRequest": true,`},
 	{web, "", `{"bindings": [{"type": "httpTrigger", "direction": "in", "name": "req", "route": "orders/{id}", "methods": ["post"]},
@@ -35,7 +35,7 @@ func accept() { sb.Send(ctx, "in", message) }`},
 func TestTriggersAndBindings(t *testing.T) {
 	const output = `"binary"}, {"type": "serviceBus", "direction": "out", "name": "out", "queueName": "a"}`
 	cases{
-		"sound":           {},
+		"nothing wrong":   {},
 		"only timers":     {edits: []edit{{file: function}, {file: web}, set(`"SBFUNC_SEND_CONNECTION": "Bus"`)}},
 		"nowhere to send": {[]edit{{file: function}}, []string{"warning: api/api.go:11 sends to …SBFUNC_SEND_CONNECTION"}},
 
@@ -54,7 +54,7 @@ func TestTriggersAndBindings(t *testing.T) {
 		"a slip in its key": {[]edit{{web, "methods", "method"}}, []string{`warning: …did you mean "methods"?`}},
 
 		"a bad schedule":          {[]edit{{timer, "0 0 2", "0 0 25"}}, []string{`error: nightly/function.json: schedule: …"0 0 25 * * *" is not a schedule`}},
-		"a timer with no process": {[]edit{{source, `"nightly"`, `"daily"`}}, []string{`warning: nightly/function.json: …gets 404`}},
+		"a timer with no process": {[]edit{{source, `"nightly"`, `"daily"`}}, []string{`warning: nightly/function.json: …gets 404: add it to handler.Functions, or set SBFUNC_NIGHTLY_COMMAND`}},
 		"a timer's command":       {edits: []edit{{source, `"nightly"`, `"daily"`}, set(`"SBFUNC_NIGHTLY_COMMAND": "true"`)}},
 		"a timer's timeout":       {[]edit{set(`"SBFUNC_NIGHTLY_TIMEOUT": "1h"`)}, []string{`warning: nightly: SBFUNC_TIMEOUT (1h0m0s) is never reached…`}},
 		"no schedule":             {[]edit{{timer, "0 0 2 * * *", ""}}, []string{`error: …the trigger needs one`}},

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sbfunc/sbfunc/internal/app"
 	"github.com/sbfunc/sbfunc/internal/settings"
+	"github.com/sbfunc/sbfunc/internal/tool/layout"
 )
 
 // Report holds the findings. Each is one line that names the file or setting, and the fix.
@@ -25,8 +26,11 @@ type Report struct {
 	seen       map[string]bool
 }
 
-// App checks the app in dir, with its local settings.
-func App(dir string) Report {
+// App checks the app in dir, with its local settings, and compares it with its template's parameters.
+func App(dir string) Report { return Against(dir, "") }
+
+// Against is App with the path of another file of parameters, or "" for the app's own.
+func Against(dir, parameters string) Report {
 	r := Report{seen: map[string]bool{}}
 	a, err := app.LoadLocal(dir)
 	r.addError(err)
@@ -34,26 +38,32 @@ func App(dir string) Report {
 		return r // with no settings, every other finding would be a guess
 	}
 	judged := settings.Load(a, hasAnyProcess)
-	r.standalone = judged.Standalone
-	r.addError(errors.Join(judged.Errors...))
-	r.Warnings, r.Functions, r.Checked = judged.Warnings, slices.Concat(judged.Functions, judged.Timers), len(a.Enabled())
+	r.Checked, r.standalone = len(a.Enabled()), judged.Standalone
+	main, err := layout.FindMain(dir)
+	r.addError(err)
+	source := readProgram(a, main)
 
-	source := readProgram(a)
 	r.checkEscapes(dir)
 	r.checkHost(a)
-	r.checkFunctionFiles(dir)
+	allKnown := r.checkFunctionFiles(a)
 	r.checkHTTP(a, source)
 	r.checkTimers(a)
-	r.checkSends(judged, source)
-
 	local := r.readEmulator(dir)
+	azure, hasTemplate := r.readTemplate(dir, parameters)
+	if !allKnown {
+		return r // that function's settings and entities would all seem to be nobody's
+	}
+
+	r.addError(errors.Join(judged.Errors...))
+	r.addWarnings(judged.Warnings)
+	r.Functions = slices.Concat(judged.Functions, judged.Timers)
+	r.checkSends(judged, source)
 	r.checkOnLocalBus(a, source.sendsOver(judged, app.Connection.IsLoopback), local)
-	var azure template
-	if p, ok := r.readParameters(dir); ok {
-		azure = newTemplate(p)
-		r.checkDeployed(dir, azure)
+	if hasTemplate {
+		r.checkDeployed(dir, main, azure)
 		r.compareEntities(local, azure)
 	}
+	r.checkDuplicateDetection(source.sends, local, azure)
 	entities := described(local, azure.entities)
 	for _, f := range a.Enabled() {
 		r.checkOtherBindings(f.File(), f.OtherBindings)
@@ -61,8 +71,10 @@ func App(dir string) Report {
 	for _, f := range r.Functions {
 		r.checkRegistered(f, source)
 		r.checkEntityPath(f)
+		r.checkRetryFunction(f)
 		r.checkTimes(f, a.Host, entities)
 		r.checkEntities(f, entities)
+		r.checkDeliveryCounts(f, local, judged.Standalone)
 	}
 	if len(a.Functions)+len(a.HTTP)+len(a.Timers) == 0 && len(r.Errors) == 0 {
 		r.fail(`no function.json has a binding of type "serviceBusTrigger": put one in a folder beside host.json`)
@@ -77,6 +89,12 @@ func hasAnyProcess(string) bool { return true }
 func (r *Report) addError(err error) {
 	for _, line := range lines(err) {
 		r.fail("%s", line)
+	}
+}
+
+func (r *Report) addWarnings(warnings []string) {
+	for _, warning := range warnings {
+		r.warn("%s", warning)
 	}
 }
 

@@ -21,7 +21,7 @@ const (
 	secret = "c2VjcmV0"
 )
 
-var soundApp = map[string]string{
+var plainApp = map[string]string{
 	host: `{"$schema": "", "version": "2.0", "functionTimeout": "00:10:00",
 		"customHandler": {"description": {"defaultExecutablePath": "bin/handler"}},
 		"extensionBundle": {"id": "Microsoft.Azure.Functions.ExtensionBundle", "version": "[4.*, 5.0.0)"},
@@ -32,12 +32,12 @@ var soundApp = map[string]string{
 	local: `{"Values": {"FUNCTIONS_WORKER_RUNTIME": "custom", "Queue": "in", "SBFUNC_RETRY_ON_ERROR": "true",
 		"Bus": "Endpoint=sb://127.0.0.1:1;SharedAccessKeyName=a;SharedAccessKey=` + secret + `"}}`,
 	emulator: `{"UserConfig": {"Namespaces": [{"Queues": [
-		{"Name": "in", "Properties": {"LockDuration": "PT2M", "MaxDeliveryCount": 10}},
-		{"Name": "sessions", "Properties": {"RequiresSession": true}}]}]}}`,
+		{"Name": "in", "Properties": {"LockDuration": "PT2M", "MaxDeliveryCount": 10, "RequiresDuplicateDetection": true}},
+		{"Name": "sessions", "Properties": {"RequiresSession": true, "RequiresDuplicateDetection": true}}]}]}}`,
 	source: `handler.Functions{"orders": process}`,
 }
 
-// edit replaces text in a file of soundApp. With no old text it replaces the whole
+// edit replaces text in a file of plainApp. With no old text it replaces the whole
 // file, and with no new text either it removes the file.
 type edit struct{ file, old, new string }
 
@@ -50,7 +50,7 @@ type cases map[string]struct {
 
 func TestFindings(t *testing.T) {
 	cases{
-		"sound":               {},
+		"nothing wrong":       {},
 		"no emulator.json":    {edits: []edit{{file: emulator}}},
 		"no Go source":        {edits: []edit{{file: source}}},
 		"keys in any case":    {edits: []edit{{host, "functionTimeout", "FUNCTIONTIMEOUT"}, {function, `"dataType": "binary"`, `"DataType": "Binary"`}}},
@@ -60,7 +60,7 @@ func TestFindings(t *testing.T) {
 		"a real namespace":    {edits: []edit{{local, "127.0.0.1:1", "example.invalid"}, {local, `"in"`, `"other"`}}},
 		"a command's process": {edits: []edit{{source, "orders", "other"}, set(`"SBFUNC_COMMAND": "cat"`)}},
 
-		"sound paths": {edits: []edit{set(`"Out": "C:\\temp\\new", "Text": "Plan a:\n\tthen.\nNext"`)}},
+		"good paths": {edits: []edit{set(`"Out": "C:\\temp\\new", "Text": "Plan a:\n\tthen.\nNext"`)}},
 		"misread paths": {
 			[]edit{set(`"Out": "C:\temp\new", "Tool": "node .\bin\run.js"`)},
 			[]string{"warning: …setting Out looks like a path", "warning: …setting Tool looks like a path"},
@@ -82,18 +82,23 @@ func TestFindings(t *testing.T) {
 			[]string{"error: …SBFUNC_MAX_ATTEMPTS", "error: …cardinality", "error: …SBFUNC_CONSUME_IMMEDIATELY"},
 		},
 
-		"short renewal":   {[]edit{{host, "-00:00:00.001", "00:05:00"}}, []string{"warning: …maxAutoLockRenewalDuration (5m0s) is shorter than functionTimeout"}},
-		"prefetch":        {[]edit{{host, `: 0`, `: 20`}}, []string{"warning: …prefetchCount is 20"}},
-		"string body":     {[]edit{{function, "binary", "string"}}, []string{`warning: …set "dataType": "binary"`}},
-		"old bundle":      {[]edit{{host, "[4.*", "[3.3.0"}}, []string{`warning: …set it to "[4.*, 5.0.0)"`}},
-		"sampled logs":    {[]edit{{host, ";Trace", ""}}, []string{"warning: …excludedTypes"}},
-		"other runtime":   {[]edit{{local, "custom", "node"}}, []string{"warning: …FUNCTIONS_WORKER_RUNTIME"}},
-		"no process":      {[]edit{{source, "orders", "other"}}, []string{`warning: …cmd/handler does not mention "orders"`}},
-		"no connection":   {[]edit{{function, `"Bus"`, `""`}, {local, `"Bus"`, `"ServiceBus"`}}, []string{"warning: …scale up from zero"}},
-		"long timeout":    {[]edit{set(`"SBFUNC_TIMEOUT": "1h"`)}, []string{"warning: …SBFUNC_TIMEOUT (1h0m0s) is never reached"}},
-		"long delay":      {[]edit{set(`"SBFUNC_RETRY_DELAY": "1m,1m,9m45s"`)}, []string{"warning: …leaves 9m30s, too short for a hold of 9m45s"}},
-		"long lock":       {[]edit{{host, "00:10:00", "00:01:30"}}, []string{"warning: …too short for a hold of 2m0s"}},
-		"few deliveries":  {[]edit{{emulator, "10", "4"}}, []string{`warning: …MaxDeliveryCount of "in" is 4`}},
+		"short renewal":        {[]edit{{host, "-00:00:00.001", "00:05:00"}}, []string{"warning: …maxAutoLockRenewalDuration (5m0s) is shorter than functionTimeout"}},
+		"prefetch":             {[]edit{{host, `: 0`, `: 20`}}, []string{"warning: …prefetchCount is 20"}},
+		"string body":          {[]edit{{function, "binary", "string"}}, []string{`warning: …set "dataType": "binary"`}},
+		"old bundle":           {[]edit{{host, "[4.*", "[3.3.0"}}, []string{`warning: …set it to "[4.*, 5.0.0)"`}},
+		"sampled logs":         {[]edit{{host, ";Trace", ""}}, []string{"warning: …excludedTypes"}},
+		"other runtime":        {[]edit{{local, "custom", "node"}}, []string{"warning: …FUNCTIONS_WORKER_RUNTIME"}},
+		"no process":           {[]edit{{source, "orders", "other"}}, []string{`warning: …cmd/handler does not mention "orders"`}},
+		"no connection":        {[]edit{{function, `"Bus"`, `""`}, {local, `"Bus"`, `"ServiceBus"`}}, []string{"warning: …scale up from zero"}},
+		"long timeout":         {[]edit{set(`"SBFUNC_TIMEOUT": "1h"`)}, []string{"warning: …SBFUNC_TIMEOUT (1h0m0s) is never reached"}},
+		"long delay":           {[]edit{set(`"SBFUNC_RETRY_DELAY": "1m,1m,9m45s"`)}, []string{"warning: …leaves 9m30s, too short for a hold of 9m45s"}},
+		"long lock":            {[]edit{{host, "00:10:00", "00:01:30"}}, []string{"warning: …too short for a hold of 2m0s"}},
+		"few deliveries":       {[]edit{{emulator, "10", "4"}}, []string{`warning: …MaxDeliveryCount of "in" is 4`}},
+		"no room for restarts": {[]edit{{emulator, "10", "9"}}, []string{`warning: …may dead-letter a healthy message`}},
+		"another main": {
+			[]edit{{host, `"$schema": ""`, `"sbfunc": {"main": "worker"}`}, {"worker/main.go", "", `handler.Functions{"other": process}`}},
+			[]string{`warning: …worker does not mention "orders"`},
+		},
 		"countless tries": {[]edit{set(`"SBFUNC_MAX_ATTEMPTS": 2000000000`)}, []string{"warning: …MaxDeliveryCount"}},
 		"other lock":      {[]edit{set(`"SBFUNC_LOCK_DURATION": "1m"`)}, []string{"warning: …SBFUNC_LOCK_DURATION is 1m0s"}},
 		"missing queue":   {[]edit{{local, `"in"`, `"other"`}}, []string{`warning: …emulator.json has no "other"`}},
@@ -120,25 +125,29 @@ func TestFindings(t *testing.T) {
 	}.run(t)
 }
 
-// run checks soundApp with the shared edits, and then each case's own.
+// run checks plainApp with the shared edits, and then each case's own.
 func (c cases) run(t *testing.T, shared ...edit) {
 	for name, tt := range c {
 		t.Run(name, func(t *testing.T) {
-			report := App(writeApp(t, slices.Concat(shared, tt.edits)))
-			var got []string
-			for _, finding := range report.Errors {
-				got = append(got, "error: "+finding)
-			}
-			for _, finding := range report.Warnings {
-				got = append(got, "warning: "+finding)
-			}
-			if !slices.EqualFunc(got, tt.want, matches) {
-				t.Errorf("got:\n%s\nwant:\n%s", strings.Join(got, "\n"), strings.Join(tt.want, "\n"))
-			}
-			if strings.Contains(strings.Join(got, ""), secret) {
-				t.Error("a finding shows the key")
-			}
+			wantFindings(t, App(writeApp(t, slices.Concat(shared, tt.edits))), tt.want...)
 		})
+	}
+}
+
+func wantFindings(t *testing.T, report Report, want ...string) {
+	t.Helper()
+	var got []string
+	for _, finding := range report.Errors {
+		got = append(got, "error: "+finding)
+	}
+	for _, finding := range report.Warnings {
+		got = append(got, "warning: "+finding)
+	}
+	if !slices.EqualFunc(got, want, matches) {
+		t.Errorf("got:\n%s\nwant:\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
+	}
+	if strings.Contains(strings.Join(got, ""), secret) {
+		t.Error("a finding shows the key")
 	}
 }
 
@@ -151,7 +160,7 @@ func matches(finding, want string) bool {
 func writeApp(t *testing.T, edits []edit) string {
 	t.Helper()
 	dir := t.TempDir()
-	files := maps.Clone(soundApp)
+	files := maps.Clone(plainApp)
 	for _, e := range edits {
 		switch {
 		case e.old == "":

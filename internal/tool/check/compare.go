@@ -6,6 +6,7 @@ import (
 
 	"github.com/sbfunc/sbfunc/internal/app"
 	"github.com/sbfunc/sbfunc/internal/settings"
+	"github.com/sbfunc/sbfunc/internal/tool/infra"
 )
 
 // compareEntities names each difference between emulator.json and the template.
@@ -17,17 +18,17 @@ func (r *Report) compareEntities(local namespace, t template) {
 		there, listed := t.entities[key(here.Name)]
 		switch {
 		case !listed && !t.hasPlaceholders:
-			r.lacks(parametersFile, here.Name, "%s has no %s %q, which %s has: add it, or remove it there", parametersFile, here.kind, here.Name, emulatorFile)
+			r.lacks(t.file, here.Name, "%s has no %s %q, which %s has: add it, or remove it there", t.file, here.kind, here.Name, emulatorFile)
 		case !listed:
 		case here.kind != there.kind:
-			r.warn("%q is a %s in %s, but a %s in %s: make them the same", here.Name, here.kind, emulatorFile, there.kind, parametersFile)
+			r.warn("%q is a %s in %s, but a %s in %s: make them the same", here.Name, here.kind, emulatorFile, there.kind, t.file)
 		case !there.foreign:
 			r.compareProperties(here, there)
 		}
 	}
 	for _, there := range t.entities.sorted() {
 		if _, listed := local[key(there.Name)]; !listed && !isPlaceholder(there.Name) {
-			r.lacks(emulatorFile, there.Name, "%s has no %s %q, which %s has: add it, or remove it there", emulatorFile, there.kind, there.Name, parametersFile)
+			r.lacks(emulatorFile, there.Name, "%s has no %s %q, which %s has: add it, or remove it there", emulatorFile, there.kind, there.Name, t.file)
 		}
 	}
 }
@@ -43,7 +44,7 @@ func (r *Report) compareProperties(local, azure entity) {
 	for _, p := range properties {
 		if here, there := p.text(local), p.text(azure); here != there && (p.atLimit == nil || !p.atLimit(local, azure)) {
 			r.warn("%q differs on Azure: %s is %.300s in %s, but %s is %.300s in %s: make them equal",
-				local.Name, p.inEmulator, here, emulatorFile, p.inTemplate, there, parametersFile)
+				local.Name, p.inEmulator, here, emulatorFile, p.inTemplate, there, azure.file)
 		}
 	}
 }
@@ -55,16 +56,16 @@ func (r *Report) checkListeners(deployed *app.App, t template) {
 		switch _, listed := t.entities[key(path)]; {
 		case f.Entity.Name == "" || !isTemplates(f.Connection) || t.listens[key(path)]:
 		case listed:
-			r.warn("%s gives the app no role to receive from %q, which %s listens on: list it in queues or subscriptions, with listen true", parametersFile, path, f.Name)
+			r.warn("%s gives the app no role to receive from %q, which %s listens on: list it in queues or subscriptions, with listen true", t.file, path, f.Name)
 		case !t.hasPlaceholders:
-			r.lacks(parametersFile, path, "%s has no %q, which %s listens on: add it to queues or subscriptions, or as the retryQueue of one", parametersFile, path, f.Name)
+			r.lacks(t.file, path, "%s has no %q, which %s listens on: add it to queues or subscriptions, or as the retryQueue of one", t.file, path, f.Name)
 		}
 	}
 	for _, e := range t.entities.sorted() {
 		// A function whose entity is not known could be on any.
 		listens := func(f app.Function) bool { return f.Entity.Name == "" || key(f.Entity.String()) == key(e.Name) }
 		if t.listens[key(e.Name)] && !isPlaceholder(e.Name) && !slices.ContainsFunc(deployed.Functions, listens) {
-			r.warn("%s: no function listens on %q: add one, remove the entry, or set its listen to false", parametersFile, e.Name)
+			r.warn("%s: no function listens on %q: add one, remove the entry, or set its listen to false", t.file, e.Name)
 		}
 	}
 }
@@ -73,7 +74,7 @@ func (r *Report) checkListeners(deployed *app.App, t template) {
 func (r *Report) checkDestinations(functions []settings.Function, sends []send, t template) {
 	need := func(name, list, who string) {
 		if !t.sends[key(name)] && !t.hasPlaceholders {
-			r.lacks(parametersFile, name, "%s gives the app no role to send to %q, which %s: add it to %s", parametersFile, name, who, list)
+			r.lacks(t.file, name, "%s gives the app no role to send to %q, which %s: add it to %s", t.file, name, who, list)
 		}
 	}
 	for _, f := range functions {
@@ -92,4 +93,4 @@ func (r *Report) checkDestinations(functions []settings.Function, sends []send, 
 }
 
 // isTemplates reports whether a connection leads to the namespace that the template describes.
-func isTemplates(c app.Connection) bool { return strings.EqualFold(c.Setting, templateConnection) }
+func isTemplates(c app.Connection) bool { return strings.EqualFold(c.Setting, infra.Connection) }

@@ -1,11 +1,16 @@
 package check
 
 import (
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
+
+	"github.com/sbfunc/sbfunc/internal/tool/infra"
 )
 
-const azure = parametersFile
+const azure = infra.MainParameters
 
 // deployedApp is wholeApp with a subscription, a reply queue and a template that agrees with them all.
 var deployedApp = slices.Concat(wholeApp, []edit{
@@ -13,6 +18,9 @@ var deployedApp = slices.Concat(wholeApp, []edit{
 	{function, `"Bus"`, `"ServiceBusConnection"`},
 	{"billing/function.json", "", `{"bindings": [{"type": "serviceBusTrigger", "direction": "in", "name": "message",
 		"topicName": "events", "subscriptionName": "billing", "connection": "ServiceBusConnection", "dataType": "binary"}]}`},
+	{"api/api.go", `"in"`, `"sessions"`},
+	{"infra/types.bicep", "", shipped("infra/types.bicep")},
+	{"infra/main.bicep", "", shipped("infra/main.bicep")},
 	{source, `"nightly"`, `"billing": bill, "nightly"`},
 	{emulator, "", `{"UserConfig": {"Namespaces": [{
 		"Queues": [
@@ -25,7 +33,7 @@ var deployedApp = slices.Concat(wholeApp, []edit{
 	{azure, "", `{"parameters": {
 		"existingNamespaceId": {"value": "${EXISTING_NAMESPACE_ID}"},
 		"lockDuration": {"value": "PT1M"},
-		"maxDeliveryCount": {"value": 10},
+		"maxDeliveryCount": {"value": 100},
 		"queues": {"value": [{"name": "in", "lockDuration": "PT2M"}]},
 		"subscriptions": {"value": [{"topic": "events", "name": "billing", "rules": [
 			{"name": "paid", "correlation": {"label": "paid"}},
@@ -34,6 +42,15 @@ var deployedApp = slices.Concat(wholeApp, []edit{
 		"sendsTo": {"value": []},
 		"appSettings": {"value": {"Queue": "in", "SBFUNC_RETRY_ON_ERROR": "true"}}}}`},
 })
+
+// shipped returns a file of this repository's own app.
+func shipped(name string) string {
+	text, err := os.ReadFile(filepath.Join("../../..", name))
+	if err != nil {
+		panic(err)
+	}
+	return string(text)
+}
 
 // onQueue adds keys to the template's queue.
 func onQueue(keys string) edit { return edit{azure, `"name": "in"`, `"name": "in", ` + keys} }
@@ -44,7 +61,7 @@ func setOnAzure(settings string) edit { return edit{azure, `"Queue"`, settings +
 func TestEntitiesAreCompared(t *testing.T) {
 	differs := func(part string) []string { return []string{`warning: "…` + part} }
 	cases{
-		"sound":                  {},
+		"nothing wrong":          {},
 		"saved by Notepad":       {edits: []edit{{azure, `{"parameters": {`, "\ufeff// azd\r\n{\"Parameters\": {"}, {azure, `"true"}`, `"true",}`}}},
 		"names in other case":    {edits: []edit{{azure, `"name": "in"`, `"name": "IN"`}, {azure, `"events"`, `"Events"`}}},
 		"another template":       {edits: []edit{{azure, "", `{"parameters": {"location": {"value": 1}}}`}}},
@@ -54,7 +71,7 @@ func TestEntitiesAreCompared(t *testing.T) {
 		"a name that azd fills":  {edits: []edit{{azure, `"name": "in"`, `"name": "${QUEUE}"`}, {azure, `"Queue": "in"`, `"Queue": "${QUEUE}"`}}},
 
 		"only local":    {[]edit{{emulator, `{"Name": "in"`, `{"Name": "audit"}, {"Name": "in"`}}, []string{`warning: ` + azure + ` has no queue "audit"…`}},
-		"only on Azure": {[]edit{{azure, `"value": []`, `"value": [{"name": "audit"}]`}}, []string{`warning: emulator.json has no queue "audit"…`}},
+		"only on Azure": {[]edit{{azure, `"value": []`, `"value": [{"name": "audit", "duplicateDetection": true}]`}}, []string{`warning: emulator.json has no queue "audit"…`}},
 		"a trigger's, only local": {
 			[]edit{{azure, `{"name": "in", "lockDuration": "PT2M"}`, ""}}, []string{`warning: ` + azure + ` has no "in", which orders listens on…`},
 		},
@@ -68,7 +85,7 @@ func TestEntitiesAreCompared(t *testing.T) {
 			[]edit{{emulator, `"events",`, `"events", "Properties": {"RequiresDuplicateDetection": true},`}}, differs("duplicateDetection is false"),
 		},
 		"lock":         {[]edit{{azure, "PT2M", "PT30S"}}, differs("lockDuration is 30s")},
-		"deliveries":   {[]edit{onQueue(`"maxDeliveryCount": 11`), {emulator, `"PT2M"`, `"PT2M", "MaxDeliveryCount": 9`}}, differs("MaxDeliveryCount is 9")},
+		"deliveries":   {[]edit{onQueue(`"maxDeliveryCount": 11`), {emulator, `"PT2M"`, `"PT2M", "MaxDeliveryCount": 12`}}, differs("MaxDeliveryCount is 12")},
 		"time to live": {[]edit{onQueue(`"timeToLive": "P1D"`)}, differs("DefaultMessageTimeToLive is unlimited")},
 		"expiry":       {[]edit{onQueue(`"deadLetterOnExpiry": false`)}, differs("deadLetterOnExpiry is false")},
 		"forwarding":   {[]edit{onQueue(`"forwardDeadLettersTo": "events"`)}, differs(`forwardDeadLettersTo is "events"`)},
@@ -78,12 +95,16 @@ func TestEntitiesAreCompared(t *testing.T) {
 		"a filter's string":    {[]edit{{azure, "'eu'", "'EU'"}}, differs("REGION = 'EU'")},
 		"a correlation":        {[]edit{{azure, `"label"`, `"to"`}}, differs("SYS.TO = 'paid'")},
 		"an action":            {[]edit{{azure, `"sql"`, `"action": "SET seen = 1", "sql"`}}, differs("THEN SET SEEN = 1")},
-		"no rules on Azure":    {[]edit{{azure, `"rules"`, `"notes"`}}, differs(`rules is ["1 = 1"]`)},
+		"no rules on Azure":    {[]edit{{azure, `"rules"`, `"notes"`}, {"infra/types.bicep", "  rules:", "  notes: array?\n  rules:"}}, differs(`rules is ["1 = 1"]`)},
 
-		"not JSON":      {[]edit{{azure, `10},`, `10}`}}, []string{"warning: " + azure + " is not compared with the app: not valid JSON at line 5…"}},
-		"a wrong type":  {[]edit{onQueue(`"sessions": "true"`)}, []string{"warning: …has a JSON string where the template takes true or false"}},
-		"Go's duration": {[]edit{{azure, "PT2M", "2m"}}, []string{`warning: …"2m" is not a duration in ISO 8601`}},
-		"a slip":        {[]edit{onQueue(`"session": false`)}, []string{`warning: …refuses "session" in queues: did you mean "sessions"?`}},
+		"not JSON":            {[]edit{{azure, `100},`, `100}`}}, []string{"warning: " + azure + " is not compared with the app: not valid JSON at line 5…"}},
+		"a wrong type":        {[]edit{onQueue(`"sessions": "true"`)}, []string{"warning: …has a JSON string where the template takes true or false"}},
+		"Go's duration":       {[]edit{{azure, "PT2M", "2m"}}, []string{`warning: …"2m" is not a duration in ISO 8601`}},
+		"an unknown key":      {[]edit{onQueue(`"colour": "red"`)}, []string{`warning: …refuses "colour" in queues`}},
+		"Azure's rule":        {[]edit{{azure, `"name": "large"`, `"name": "$default"`}}, []string{`error: …a rule named "$default", but Azure can remove`}},
+		"the template's rule": {[]edit{{azure, `"name": "large"`, `"name": "accept-all"`}}, []string{`error: …the template overwrites`}},
+		"a name with a slash": {edits: []edit{{azure, `"events"`, `"Shop/Placed"`}, {emulator, `"events"`, `"Shop/Placed"`}, {"billing/function.json", "events", "Shop/Placed"}}},
+		"a slip":              {[]edit{onQueue(`"session": false`)}, []string{`warning: …refuses "session" in queues: did you mean "sessions"?`}},
 
 		"no emulator.json, and a queue that does not suit": {
 			[]edit{{file: emulator}, onQueue(`"sessions": true`)}, []string{"warning: " + azure + `: sessions of "in" is true, but isSessionsEnabled…`},
@@ -92,34 +113,53 @@ func TestEntitiesAreCompared(t *testing.T) {
 }
 
 func TestSettingsAreCompared(t *testing.T) {
+	const identity = `"SBFUNC_ISOLATE": "false", "SBFUNC_ORDERS_IDENTIFY_BY": "BrokerProperties.MessageId"`
 	cases{
-		"only local":           {[]edit{set(`"Database": "` + secret + `"`)}, []string{"warning: Database is set only locally…"}},
-		"a standalone run's":   {edits: []edit{{file: web}, {file: timer}, set(`"SBFUNC_STANDALONE": true`)}},
-		"a trigger's, too":     {[]edit{{azure, `"Queue": "in", `, ""}}, []string{"warning: Queue is set only locally…"}},
-		"from a vault":         {edits: []edit{set(`"SBFUNC_URL": "http://127.0.0.1:1"`), setOnAzure(`"SBFUNC_URL": "@Microsoft.KeyVault(SecretUri=a)"`)}},
-		"from main.bicep":      {edits: []edit{set(`"Database": "a"`), {"infra/main.bicep", "", "{\n  Database: db.outputs.url\n}"}}},
-		"a connection's other": {edits: []edit{set(`"Other": "a"`), setOnAzure(`"Other__fullyQualifiedNamespace": "example.invalid"`)}},
-		"one that is derived":  {edits: []edit{set(`"SBFUNC_MAX_ATTEMPTS": 5`)}},
-		"only on Azure":        {[]edit{setOnAzure(`"SBFUNC_TIMEOUT": "1m"`)}, []string{"warning: SBFUNC_TIMEOUT is set only in…"}},
-		"another value":        {[]edit{{azure, `ERROR": "true"`, `ERROR": "false"`}}, []string{"warning: SBFUNC_RETRY_ON_ERROR has one value locally…"}},
-		"another spelling":     {edits: []edit{set(`"SBFUNC_RETRY_DELAY": "60s, 2m"`), setOnAzure(`"sbfunc_retry_delay": "00:01:00,PT2M"`)}},
-		"another endpoint":     {edits: []edit{set(`"SBFUNC_URL": "http://127.0.0.1:1"`), setOnAzure(`"SBFUNC_URL": "https://example.invalid"`)}},
+		"only local":             {[]edit{set(`"Database": "` + secret + `"`)}, []string{"warning: Database is set only locally…"}},
+		"a standalone run's":     {edits: []edit{{file: web}, {file: timer}, set(`"SBFUNC_STANDALONE": true, "SBFUNC_DRAIN": "1m"`)}},
+		"a drain on Azure":       {[]edit{setOnAzure(`"SBFUNC_DRAIN": "1m"`)}, []string{"warning: " + azure + ": SBFUNC_DRAIN has no effect…"}},
+		"another log":            {edits: []edit{set(`"SBFUNC_ORDERS_LOG_LEVEL": "debug"`), setOnAzure(`"SBFUNC_LOG_FORMAT": "json"`)}},
+		"isolation and identity": {edits: []edit{set(identity), setOnAzure(identity)}},
+		"identity only locally":  {[]edit{set(identity)}, []string{"warning: SBFUNC_ISOLATE is set only…", "warning: SBFUNC_ORDERS_IDENTIFY_BY is set only…"}},
+		"a trigger's, too":       {[]edit{{azure, `"Queue": "in", `, ""}}, []string{"warning: Queue is set only locally…"}},
+		"from a vault":           {edits: []edit{set(`"SBFUNC_URL": "http://127.0.0.1:1"`), setOnAzure(`"SBFUNC_URL": "@Microsoft.KeyVault(SecretUri=a)"`)}},
+		"from main.bicep":        {edits: []edit{set(`"Database": "a"`), {"infra/main.bicep", "", "{\n  Database: db.outputs.url\n}"}}},
+		"a connection's other":   {edits: []edit{set(`"Other": "a"`), setOnAzure(`"Other__fullyQualifiedNamespace": "example.invalid"`)}},
+		"one that is derived":    {edits: []edit{set(`"SBFUNC_LOCK_DURATION": "2m", "SBFUNC_REPLY_ALLOW": "sessions"`), {file: "billing/function.json"}, {azure, `"name": "billing"`, `"name": "billing", "listen": false`}}},
+		"only on Azure":          {[]edit{setOnAzure(`"SBFUNC_TIMEOUT": "1m"`)}, []string{"warning: SBFUNC_TIMEOUT is set only in…"}},
+		"another value":          {[]edit{{azure, `ERROR": "true"`, `ERROR": "false"`}}, []string{"warning: SBFUNC_RETRY_ON_ERROR has one value locally…"}},
+		"another spelling":       {edits: []edit{set(`"SBFUNC_RETRY_DELAY": "60s, 2m"`), setOnAzure(`"sbfunc_retry_delay": "00:01:00,PT2M"`)}},
+		"another endpoint":       {edits: []edit{set(`"SBFUNC_URL": "http://127.0.0.1:1"`), setOnAzure(`"SBFUNC_URL": "https://example.invalid"`)}},
 		"a bad one on Azure": {
 			[]edit{set(`"SBFUNC_URL": "http://127.0.0.1:1"`), setOnAzure(`"SBFUNC_URL": "` + secret + `"`)}, []string{"warning: …does not start on Azure: SBFUNC_URL"},
 		},
-		"derived attempts": {
-			[]edit{{azure, `10}`, `20}`}}, []string{"warning: billing makes 5 attempts locally, but 10…", "warning: orders makes 5 attempts…"},
-		},
 		"another queue": {
-			[]edit{{azure, `"Queue": "in"`, `"Queue": "sessions"`}},
+			[]edit{{azure, `"Queue": "in"`, `"Queue": "sessions"`}, {azure, `"sessions": true`, `"sessions": true, "maxDeliveryCount": 20`}},
 			[]string{`warning: orders listens on "in" locally…`, `warning: …no role to receive from "sessions"`, `warning: …no function listens on "in"`},
 		},
 	}.run(t, deployedApp...)
 }
 
-func TestASettingForOneRunIsNoDifference(t *testing.T) {
-	t.Setenv("SBFUNC_MAX_ATTEMPTS", "3")
-	cases{"sound": {}}.run(t, deployedApp...)
+func TestASettingForOneRunIsJudgedOnlyLocally(t *testing.T) {
+	t.Setenv("SBFUNC_ORDERS_TIMEOUT", "1h")
+	t.Setenv("SBFUNC_MAX_ATTEMPTS", "2") // which would fit in ten deliveries
+	cases{"": {
+		[]edit{onQueue(`"maxDeliveryCount": 10`)},
+		[]string{"warning: " + azure + `: maxDeliveryCount of "in" is 10…raise it to 11`, "warning: orders: SBFUNC_TIMEOUT (1h0m0s) is never reached…"},
+	}}.run(t, deployedApp...)
+}
+
+func TestDeliveryCountsOnAzure(t *testing.T) {
+	const attempts = `"SBFUNC_MAX_ATTEMPTS": "10"`
+	inSessions := []edit{withSessions, briskSessionOptions, onQueue(`"sessions": true`), {emulator, `"PT2M"`, `"PT2M", "RequiresSession": true`}}
+	cases{
+		"room for six restarts": {edits: []edit{onQueue(`"maxDeliveryCount": 11`)}},
+		"room for five":         {[]edit{onQueue(`"maxDeliveryCount": 10`)}, []string{"warning: …may dead-letter a healthy message: raise it to 11"}},
+		"more attempts":         {edits: []edit{set(attempts), setOnAzure(attempts)}},
+		"someone else's count":  {edits: []edit{onQueue(`"maxDeliveryCount": 1, "create": false`)}},
+		"a session that waits":  {inSessions, []string{"warning: …holds up its session for that many deliveries: lower it to 30"}},
+		"one that moves on":     {edits: append(inSessions, onQueue(`"maxDeliveryCount": 20`))},
+	}.run(t, deployedApp...)
 }
 
 func TestRoles(t *testing.T) {
@@ -129,25 +169,63 @@ func TestRoles(t *testing.T) {
 	)
 	noRole := []string{`warning: …no role to send to "events", which api/api.go:11 sends to: add it to sendsTo`}
 	cases{
-		"a topic":            {[]edit{{api, `"in"`, `"events"`}}, noRole},
-		"by a constant":      {[]edit{{api, `"in"`, `Orders`}, {api, `"orders"`, `"events"`}}, noRole},
-		"by a setting":       {[]edit{{api, `"in"`, `os.Getenv("Out")`}, set(`"Out": "in"`), setOnAzure(`"Out": "events"`)}, noRole},
-		"by a computed name": {edits: []edit{{api, `"in"`, `name()`}}},
-		"granted":            {edits: []edit{{api, `"in"`, `"events"`}, {azure, `"value": []`, `"value": [{"name": "events"}]`}}},
+		"a topic":            {[]edit{{api, `"sessions"`, `"events"`}}, noRole},
+		"by a constant":      {[]edit{{api, `"sessions"`, `Orders`}, {api, `"orders"`, `"events"`}}, noRole},
+		"by a setting":       {[]edit{{api, `"sessions"`, `os.Getenv("Out")`}, set(`"Out": "sessions"`), setOnAzure(`"Out": "events"`)}, noRole},
+		"by a computed name": {edits: []edit{{api, `"sessions"`, `name()`}}},
+		"granted":            {edits: []edit{{api, `"sessions"`, `"events"`}, {azure, `"value": []`, `"value": [{"name": "events"}]`}}},
 		"replies": {
 			[]edit{set(replies), setOnAzure(replies), {emulator, `{"Name": "in"`, `{"Name": "audit"}, {"Name": "in"`}},
 			[]string{`warning: …no role to send to "audit", which billing replies to: add it to replyEntities`},
 		},
-		"not listened on": {[]edit{onQueue(`"listen": false`), {api, `"in"`, `"sessions"`}}, []string{`warning: …no role to receive from "in"`}},
+		"not listened on": {[]edit{onQueue(`"listen": false`)}, []string{`warning: …no role to receive from "in"`}},
 		"no function":     {[]edit{{file: "billing/function.json"}}, []string{`warning: …no function listens on "events/Subscriptions/billing"`}},
+	}.run(t, append(deployedApp, edit{azure, `"sendsTo"`, `"topics": {"value": [{"name": "events", "duplicateDetection": false}]}, "sendsTo"`})...)
+}
+
+func TestADestinationShouldDetectDuplicates(t *testing.T) {
+	sendsIn := edit{"api/api.go", `"sessions"`, `"in"`}
+	cases{
+		"in the source":  {[]edit{sendsIn}, []string{"warning: " + azure + `: the app sends to "in", which keeps duplicates…cannot be turned on later`}},
+		"in sendsTo":     {[]edit{{azure, `"value": []`, `"value": [{"name": "events"}]`}}, []string{`warning: …sends to "events", which keeps duplicates`}},
+		"no template":    {[]edit{sendsIn, {file: azure}}, []string{`warning: emulator.json: …set RequiresDuplicateDetection to true`}},
+		"by choice":      {edits: []edit{sendsIn, onQueue(`"duplicateDetection": false`)}},
+		"someone else's": {edits: []edit{sendsIn, onQueue(`"create": false`)}},
 	}.run(t, deployedApp...)
+}
+
+func TestAFunctionThatCannotBeReadIsOneFinding(t *testing.T) {
+	const own = `"SBFUNC_ORDERS_TIMEOUT": "1m"`
+	cases{
+		"not JSON":       {[]edit{{function, `"in",`, `"in"`}}, []string{"error: …function.json: not valid JSON"}},
+		"empty":          {[]edit{{function, "", "\n"}}, []string{"error: …function.json: the file is empty"}},
+		"no bindings":    {[]edit{{function, "bindings", "Bindings"}}, []string{`error: …write "bindings"`}},
+		"a slip in type": {[]edit{{function, "BusTrigger", "BusTriger"}}, []string{`error: …did you mean "serviceBusTrigger"?`}},
+	}.run(t, append(deployedApp, set(own), setOnAzure(own))...)
+}
+
+func TestAnotherEnvironmentsParameters(t *testing.T) {
+	dir := writeApp(t, deployedApp)
+	own, _ := os.ReadFile(filepath.Join(dir, azure))
+	t.Chdir(dir)
+	for text, want := range map[string]string{
+		strings.Replace(string(own), `"PT2M"`, `"PT5M"`, 1): `warning: "in" differs…lockDuration is 5m0s in prod.json`,
+		`{"parameters": {}}`: "error: prod.json is not compared…another template",
+		`{"parameters": `:    "error: prod.json is not compared…not valid JSON",
+	} {
+		if err := os.WriteFile("prod.json", []byte(text), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		wantFindings(t, Against(dir, "prod.json"), want)
+	}
+	wantFindings(t, Against(dir, "gone.json"), "error: gone.json is not compared…")
 }
 
 func TestARetryQueueIsCompared(t *testing.T) {
 	const settings = `"SBFUNC_ORDERS_RETRY_QUEUE": "in-retry"`
 	cases{
-		"sound":      {edits: []edit{onQueue(`"retryQueue": {"name": "in-retry"}`)}},
-		"only local": {want: []string{"warning: " + azure + ` has no "in-retry", which orders_retry listens on…`}},
+		"nothing wrong": {edits: []edit{onQueue(`"retryQueue": {"name": "in-retry"}`)}},
+		"only local":    {want: []string{"warning: " + azure + ` has no "in-retry", which orders_retry listens on…`}},
 	}.run(t, slices.Concat(deployedApp, []edit{
 		withRetryQueue[0], {retryFunction, `"Bus"`, `"ServiceBusConnection"`}, set(settings), setOnAzure(settings),
 		{emulator, `{"Name": "sessions"`, `{"Name": "in-retry", "Properties": {"LockDuration": "PT2M",

@@ -3,44 +3,53 @@ package check
 import (
 	"errors"
 	"maps"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/sbfunc/sbfunc/internal/app"
 	"github.com/sbfunc/sbfunc/internal/format/duration"
 	"github.com/sbfunc/sbfunc/internal/settings"
+	"github.com/sbfunc/sbfunc/internal/tool/infra"
+	"github.com/sbfunc/sbfunc/internal/tool/layout"
 )
 
 var (
 	// localOnly matches the settings that are for this machine or for a run with no host, or that Azure gives every app.
-	localOnly = regexp.MustCompile(`(?i)^(FUNCTIONS_|AZURE_|APPLICATIONINSIGHTS_|AzureWebJobs(Storage|SecretStorageType)|ReplyQueue$)` +
-		`|^SBFUNC_(STANDALONE|HEALTH_ADDRESS)$|^AzureWebJobs[._].*[._]Disabled$|defaultExecutablePath$`)
+	localOnly = regexp.MustCompile(`(?i)^(FUNCTIONS_|AZURE_|APPLICATIONINSIGHTS_|AzureWebJobs(Storage|SecretStorageType)|(ReplyQueue|TZ|WEBSITE_TIME_ZONE)$)` +
+		`|^SBFUNC_(STANDALONE|HEALTH_ADDRESS|DRAIN)$|^AzureWebJobs[._].*[._]Disabled$|defaultExecutablePath$`)
+	// logging matches the settings that change only what is logged, which each place may choose for itself.
+	logging = regexp.MustCompile(`(?i)^SBFUNC_(.*_)?LOG_(LEVEL|FORMAT)$`)
 	// mayDiffer matches the settings whose values are expected to differ on Azure.
-	mayDiffer = regexp.MustCompile(`(?i)_(URL|URL_HEADERS|LOG_LEVEL)$`)
-	// bicepKey matches a key of an object in Bicep, and so each setting that the template itself names.
-	bicepKey = regexp.MustCompile(`(?m)^\s*'?([\w.]+)'?:`)
+	mayDiffer = regexp.MustCompile(`(?i)_(URL|URL_HEADERS)$`)
 )
 
 // checkDeployed reads the app with the settings that the template gives it, and names each
 // difference. It takes the local settings from the file alone, since the environment is this run's.
-func (r *Report) checkDeployed(dir string, t template) {
+func (r *Report) checkDeployed(dir string, main layout.Main, t template) {
 	pairs, _ := app.LocalEnviron(dir, nil) // the app has been loaded with them
 	local, _ := app.Load(dir, app.NewEnv(pairs))
 	deployed, err := app.Load(dir, r.compareSettings(dir, pairs, t))
 	judged := settings.Load(deployed, hasAnyProcess)
 	for _, fault := range lines(errors.Join(append(judged.Errors, err)...)) {
 		if !r.seen[fault] {
-			r.warn("%s: with its appSettings, the app does not start on Azure: %s", parametersFile, fault)
+			r.warn("%s: with its appSettings, the app does not start on Azure: %s", t.file, fault)
+		}
+	}
+	for _, warning := range judged.Warnings {
+		if !r.seen[warning] {
+			r.warn("%s: %s", t.file, warning)
 		}
 	}
 
 	r.compareFunctions(settings.Load(local, hasAnyProcess).Functions, judged.Functions, t)
 	r.checkListeners(deployed, t)
-	r.checkDestinations(judged.Functions, readProgram(deployed).sendsOver(judged, isTemplates), t)
+	for _, f := range judged.Functions {
+		if isTemplates(f.Connection) {
+			r.checkDeliveryCounts(f, t.entities, judged.Standalone)
+		}
+	}
+	r.checkDestinations(judged.Functions, readProgram(deployed, main).sendsOver(judged, isTemplates), t)
 }
 
 // compareSettings returns the settings on Azure. The local value stands in for one that cannot be
@@ -48,21 +57,21 @@ func (r *Report) checkDeployed(dir string, t template) {
 // No finding shows a value, since it may be a secret.
 func (r *Report) compareSettings(dir string, localPairs []string, t template) app.Env {
 	local, given := app.NewEnv(localPairs), app.NewEnv(pairsOf(t.appSettings))
-	derived, named := app.NewEnv(pairsOf(t.derived)), settingsInBicep(dir)
-	deployed := append(pairsOf(t.derived), templateConnection+"__fullyQualifiedNamespace=template.invalid")
+	named := app.NewEnv(keysInBicep(dir, "main.bicep")) // those that it may set by itself
+	deployed := []string{infra.Connection + "__fullyQualifiedNamespace=template.invalid"}
 	for _, pair := range localPairs {
 		name, value, _ := strings.Cut(pair, "=")
 		_, isGiven := given.Lookup(name)
 		switch {
 		case isGiven && isPlaceholder(given.Get(name)):
 			deployed = append(deployed, pair)
-		case isGiven || localOnly.MatchString(name) || strings.EqualFold(connectionOf(name), templateConnection):
-		case strings.TrimSpace(value) == "" || sameValue(value, derived.Get(name)):
+		case isGiven || localOnly.MatchString(name) || strings.EqualFold(connectionOf(name), infra.Connection):
+		case strings.TrimSpace(value) == "" || logging.MatchString(name):
 		case setsConnection(given, name):
 		default:
 			deployed = append(deployed, pair)
 			if _, inBicep := named.Lookup(name); !inBicep && !setsConnection(named, name) {
-				r.warn("%s is set only locally: add it to appSettings in %s, as a Key Vault reference if it is a secret", name, parametersFile)
+				r.warn("%s is set only locally: add it to appSettings in %s, as a Key Vault reference if it is a secret", name, t.file)
 			}
 		}
 	}
@@ -73,10 +82,11 @@ func (r *Report) compareSettings(dir string, localPairs []string, t template) ap
 		}
 		switch {
 		case !strings.HasPrefix(strings.ToUpper(name), "SBFUNC_") || sameValue(value, local.Get(name)):
+		case logging.MatchString(name) || localOnly.MatchString(name): // judging the settings names one that has no effect
 		case local.Get(name) == "":
-			r.warn("%s is set only in %s, so the app behaves otherwise on Azure: add it to the local settings", name, parametersFile)
+			r.warn("%s is set only in %s, so the app behaves otherwise on Azure: add it to the local settings", name, t.file)
 		case !isPlaceholder(value) && !mayDiffer.MatchString(name):
-			r.warn("%s has one value locally and another in %s: make them equal", name, parametersFile)
+			r.warn("%s has one value locally and another in %s: make them equal", name, t.file)
 		}
 	}
 	return app.NewEnv(deployed)
@@ -91,24 +101,9 @@ func (r *Report) compareFunctions(local, deployed []settings.Function, t templat
 		}
 		here := local[i]
 		if a, b := here.Entity.String(), there.Entity.String(); a != "" && b != "" && !strings.EqualFold(a, b) {
-			r.warn("%s listens on %q locally, but on %q with the appSettings of %s: make them equal", here.Name, a, b, parametersFile)
-		}
-		if here.RetryOnError && here.MaxAttempts == settings.DefaultMaxAttempts && there.MaxAttempts != here.MaxAttempts &&
-			strconv.Itoa(there.MaxAttempts) == t.derived["SBFUNC_MAX_ATTEMPTS"] {
-			r.warn("%s makes %d attempts locally, but %d on Azure, which is half of maxDeliveryCount: set SBFUNC_MAX_ATTEMPTS both locally and in %s",
-				here.Name, here.MaxAttempts, there.MaxAttempts, parametersFile)
+			r.warn("%s listens on %q locally, but on %q with the appSettings of %s: make them equal", here.Name, a, b, t.file)
 		}
 	}
-}
-
-// settingsInBicep returns the names that main.bicep may set by itself, as it does once a user adds a database.
-func settingsInBicep(dir string) app.Env {
-	text, _ := os.ReadFile(filepath.Join(dir, "infra", "main.bicep")) // without it there are none
-	var names []string
-	for _, match := range bicepKey.FindAllSubmatch(text, -1) {
-		names = append(names, string(match[1]))
-	}
-	return app.NewEnv(names)
 }
 
 // connectionOf returns the connection that a setting would belong to, such as Bus for Bus__clientId.

@@ -52,22 +52,7 @@ func (r *Report) checkEntities(f settings.Function, entities namespace) {
 		r.warn("%s: %s of %q is %t, but isSessionsEnabled in %s is %t, so no message is received: make them equal",
 			source.file, sessions.of(source), source.Name, source.RequiresSession, f.File(), f.Sessions)
 	}
-	r.checkDeliveryCount(f, source)
 	r.checkLock(f, source)
-}
-
-// holds reports whether f's retries wait in the handler, where each one spends a delivery.
-func holds(f settings.Function) bool { return f.RetryOnError && (f.RetryQueue == "" || f.Sessions) }
-
-func (r *Report) checkDeliveryCount(f settings.Function, source entity) {
-	switch {
-	case holds(f) && source.MaxDeliveryCount < f.MaxAttempts:
-		r.warn("%s: %s of %q is %d, below SBFUNC_MAX_ATTEMPTS (%d), so the broker dead-letters first, with no reason and no error reply: raise it, here and on Azure",
-			source.file, deliveryCount.of(source), source.Name, source.MaxDeliveryCount, f.MaxAttempts)
-	case f.RetryOnError && f.MaxAttempts > 1 && source.MaxDeliveryCount == 1 && !f.Batch:
-		r.warn("%s: %s of %q is 1, so the broker dead-letters a message on its first failure, before it can reach the retry queue: raise it, here and on Azure",
-			source.file, deliveryCount.of(source), source.Name)
-	}
 }
 
 func (r *Report) checkLock(f settings.Function, e entity) {

@@ -19,7 +19,7 @@ func (r *Report) checkRegistered(f settings.Function, p program) {
 	if f.Timer {
 		consequence = "each run of a timer with no process gets 404"
 	}
-	r.warn("%s: cmd/handler does not mention %q, and %s: add it to handler.Functions, or set SBFUNC_COMMAND or SBFUNC_URL", f.File(), f.Name, consequence)
+	r.warn("%s: %s does not mention %q, and %s: add it to handler.Functions, or set %s or %s", f.File(), p.main, f.Name, consequence, f.Setting("COMMAND"), f.Setting("URL"))
 }
 
 // checkEntityPath warns of what a connection string for one entity cannot send.
@@ -27,6 +27,13 @@ func (r *Report) checkEntityPath(f settings.Function) {
 	if path := f.Connection.EntityPath; path != "" && f.Replies() {
 		r.warn("%s has the EntityPath %q, so %s cannot send its replies to any other entity: use a connection string of the namespace, or turn replies off",
 			f.Connection.Setting, path, f.Name)
+	}
+}
+
+// checkRetryFunction warns of a batch whose failed messages would come back one by one.
+func (r *Report) checkRetryFunction(f settings.Function) {
+	if retries := f.RetryFunction; f.Batch && retries.Name != "" && !retries.Batch {
+		r.warn(`%s: the messages of a batch that fails come back to %s one at a time: add "cardinality": "many"`, retries.File(), f.Name)
 	}
 }
 

@@ -3,22 +3,12 @@ package check
 import (
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/sbfunc/sbfunc/internal/app"
 	"github.com/sbfunc/sbfunc/internal/format/duration"
 )
-
-const (
-	bundleRange = "[4.*, 5.0.0)"
-	// endless is .NET's infinite time span, and the only negative one that the extension takes.
-	endless = "-00:00:00.001"
-)
-
-// oldBundle matches a version range that starts below 4.
-var oldBundle = regexp.MustCompile(`^[\[(]?\s*[0-3]\b`)
 
 func (r *Report) checkHost(a *app.App) {
 	for _, name := range []string{"local.settings.json", "local.settings.sample.json"} {
@@ -34,32 +24,16 @@ func (r *Report) checkHost(a *app.App) {
 	}
 	r.checkKeys("host.json", "", file, hostSchema)
 	r.checkTimeSpan(file, "functionTimeout", "-1")
-	r.checkTimeSpan(file, "extensions.serviceBus.maxAutoLockRenewalDuration", endless)
-	r.checkTimeSpan(file, "extensions.serviceBus.sessionIdleTimeout", endless)
-	r.checkTimeSpan(file, "extensions.serviceBus.maxBatchWaitTime", "")
 	r.checkSampling(asObject(file.at("logging.applicationInsights.samplingSettings")))
 
-	r.checkServiceBusOptions(a, file)
-
-	host := a.Host
 	if file.text("version") != "2.0" {
 		r.fail(`host.json: the host starts only with "version": "2.0": write that, with the quotes`)
 	}
-	if host.ExecutablePath == "" {
+	if a.Host.ExecutablePath == "" {
 		r.fail(`host.json: customHandler.description.defaultExecutablePath is missing: set it to "bin/handler"`)
 	}
-	switch {
-	case host.BundleVersion == "":
-		r.warn("host.json: extensionBundle.version is missing, so the host has no Service Bus trigger: set it to %q", bundleRange)
-	case oldBundle.MatchString(host.BundleVersion):
-		r.warn("host.json: extensionBundle.version %q allows a retired bundle, which may not send the reply address: set it to %q", host.BundleVersion, bundleRange)
-	}
-	if host.PrefetchCount > 0 && !r.standalone {
-		r.warn("host.json: prefetchCount is %d, but a prefetched message's lock is not renewed, so it can run twice: set it to 0", host.PrefetchCount)
-	}
-	if host.MaxAutoLockRenewal < host.FunctionTimeout {
-		r.warn("host.json: maxAutoLockRenewalDuration (%s) is shorter than functionTimeout, so processes and holds are cut off before it ends: set it to %q, for no limit",
-			host.MaxAutoLockRenewal, endless)
+	if len(a.Functions) > 0 {
+		r.checkServiceBusOptions(a, file)
 	}
 }
 
@@ -92,6 +66,6 @@ func timeSpan(d time.Duration) string {
 func (r *Report) checkSampling(sampling object) {
 	off := strings.EqualFold(fmt.Sprint(sampling.at("isEnabled")), "false")
 	if !off && !strings.Contains(strings.ToLower(sampling.text("excludedTypes")), "trace") {
-		r.warn(`host.json: under load, sampling drops the log lines that say why a message failed: add "Trace" to logging.applicationInsights.samplingSettings.excludedTypes`)
+		r.warn(`host.json: under load, sampling drops the log lines that say why a function failed: add "Trace" to logging.applicationInsights.samplingSettings.excludedTypes`)
 	}
 }

@@ -19,7 +19,7 @@ func (r *Report) checkHTTP(a *app.App, p program) {
 			r.warn("%s: %v", f.File(), err)
 		}
 		if p.usesHandler && !p.servesHTTP {
-			r.warn("%s: cmd/handler has no HTTP handler, so each request gets 404: pass handler.WithHTTP to handler.Start", f.File())
+			r.warn("%s: %s has no HTTP handler, so each request gets 404: pass handler.WithHTTP to handler.Start", f.File(), p.main)
 		}
 		if !f.Forwardable {
 			r.warn(`%s: the host passes a request on only if the one other binding is {"type": "http", "direction": "out"}, so each gets 404: keep just that and the trigger`, f.File())

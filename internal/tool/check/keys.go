@@ -70,12 +70,14 @@ const useAutoCompleteMessages = `write "autoCompleteMessages", and keep it true`
 
 var hostSchema = schema{
 	keys: `version functionTimeout functions customHandler extensionBundle extensions logging aggregator concurrency
-		healthMonitor managedDependency singleton telemetryMode watchDirectories watchFiles`,
+		healthMonitor managedDependency singleton telemetryMode watchDirectories watchFiles sbfunc`,
 	advice: map[string]string{
 		"serviceBus":                  `move it into "extensions"`,
 		"enableForwardingHttpRequest": `move it into "customHandler"`,
+		"enableProxyingHttpRequest":   `move it into "customHandler"`,
 	},
 	children: map[string]schema{
+		"sbfunc":          {keys: "main", complete: true},
 		"extensionBundle": {keys: "id version"},
 		"customHandler": {
 			keys:     "description port enableForwardingHttpRequest enableProxyingHttpRequest",
@@ -97,7 +99,7 @@ var serviceBusSchema = schema{
 	keys: `autoCompleteMessages clientRetryOptions enableCrossEntityTransactions jsonSerializerSettings maxAutoLockRenewalDuration
 		maxBatchWaitTime maxConcurrentCalls maxConcurrentCallsPerSession maxConcurrentSessions maxMessageBatchSize
 		minMessageBatchSize prefetchCount sessionIdleTimeout transportType webProxy
-		messageHandlerOptions sessionHandlerOptions batchOptions`, // the last three are bundle 2's, and still read
+		messageHandlerOptions sessionHandlerOptions batchOptions`, // the last three are bundle 2's, which loading the app refuses
 	complete: true,
 	advice: map[string]string{
 		"autoComplete":         useAutoCompleteMessages,
@@ -108,10 +110,7 @@ var serviceBusSchema = schema{
 	},
 }
 
-var functionSchema = schema{
-	keys:   "bindings disabled excluded scriptFile entryPoint",
-	advice: map[string]string{"retry": "Service Bus triggers have no retry policy, so set SBFUNC_RETRY_ON_ERROR"},
-}
+var functionSchema = schema{keys: "bindings disabled excluded scriptFile entryPoint"}
 
 // bindingSchema is what a binding of any type has.
 var bindingSchema = schema{keys: "type direction name"}

@@ -30,6 +30,8 @@ type entity struct {
 	rules          []localbus.Rule
 	// foreign means that the template only uses the entity, so its properties are not known.
 	foreign bool
+	// wantsDuplicates means that its entry turns duplicate detection off in so many words.
+	wantsDuplicates bool
 }
 
 // namespace holds entities by key.

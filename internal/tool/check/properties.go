@@ -39,8 +39,10 @@ var (
 	}
 	deliveryCount = property{
 		inEmulator: "MaxDeliveryCount", inTemplate: "maxDeliveryCount",
-		text:    func(e entity) string { return strconv.Itoa(e.MaxDeliveryCount) },
-		atLimit: func(local, azure entity) bool { return local.MaxDeliveryCount == 10 && azure.MaxDeliveryCount > 10 },
+		text: func(e entity) string { return strconv.Itoa(e.MaxDeliveryCount) },
+		atLimit: func(local, azure entity) bool {
+			return local.MaxDeliveryCount == emulatorDeliveries && azure.MaxDeliveryCount > emulatorDeliveries
+		},
 	}
 	timeToLive = property{
 		inEmulator: "DefaultMessageTimeToLive", inTemplate: "timeToLive",

@@ -27,6 +27,26 @@ func (p program) sendsOver(judged settings.Result, is func(app.Connection) bool)
 	return p.sends
 }
 
+// checkDuplicateDetection warns of each destination that would take a repeated send for a new message.
+// The template's description wins, since an entity on Azure cannot be changed once it is made.
+func (r *Report) checkDuplicateDetection(sends []send, local namespace, azure template) {
+	names := slices.Clone(azure.sendsTo)
+	for _, s := range sends {
+		names = append(names, s.entity)
+	}
+	for _, name := range names {
+		e, described := azure.entities[key(name)]
+		fix := "set duplicateDetection to true before the first deployment, since it cannot be turned on later, or to false if repeats do no harm"
+		if !described {
+			e, described = local[key(name)]
+			fix = "set RequiresDuplicateDetection to true, and create it so on Azure, where it cannot be turned on later"
+		}
+		if described && !e.foreign && !e.RequiresDuplicateDetection && !e.wantsDuplicates {
+			r.warn("%s: the app sends to %q, which keeps duplicates, so a message that runs twice sends twice: %s", e.file, e.Name, fix)
+		}
+	}
+}
+
 // checkSends finds the calls of handler.Send that no connection of the app could carry.
 func (r *Report) checkSends(judged settings.Result, p program) {
 	connections := sendConnections(judged)

@@ -13,16 +13,16 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/mod/modfile"
-
 	"github.com/sbfunc/sbfunc/internal/app"
+	"github.com/sbfunc/sbfunc/internal/tool/layout"
 )
 
 const handlerImport = "github.com/sbfunc/sbfunc/handler"
 
-// program is what the source of the app's handler shows without being built: cmd/handler,
+// program is what the source of the app's handler shows without being built: its main package,
 // and the packages of its own module that it imports. What it cannot see, it assumes is right.
 type program struct {
+	main layout.Main
 	// usesHandler is false for an app with no source, or whose start is in another module.
 	usesHandler bool
 	servesHTTP  bool
@@ -63,20 +63,18 @@ type sourceFile struct {
 // sourceReader gathers a program from its files.
 type sourceReader struct {
 	program
-	app                *app.App
-	module, moduleRoot string
-	positions          *token.FileSet
-	packages           map[string][]sourceFile // by folder
+	app       *app.App
+	module    layout.Module
+	positions *token.FileSet
+	packages  map[string][]sourceFile // by folder
 }
 
-func readProgram(a *app.App) program {
+func readProgram(a *app.App, main layout.Main) program {
+	r := sourceReader{program: program{main: main}, app: a, module: layout.FindModule(a.Dir), positions: token.NewFileSet(), packages: map[string][]sourceFile{}}
 	root, _ := filepath.Abs(a.Dir) // it fails only with no working directory, and then nothing is found
-	r := sourceReader{app: a, positions: token.NewFileSet(), packages: map[string][]sourceFile{}}
-	for dir := root; r.module == "" && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		goMod, _ := os.ReadFile(filepath.Join(dir, "go.mod")) // the module may start further up
-		r.module, r.moduleRoot = modfile.ModulePath(goMod), dir
+	if main != "" {
+		r.readPackage(main.In(root))
 	}
-	r.readPackage(filepath.Join(root, "cmd", "handler"))
 	for _, files := range r.packages {
 		for _, file := range files {
 			r.inspect(file, root)
@@ -116,8 +114,8 @@ func (r *sourceReader) readImport(file *sourceFile, spec *ast.ImportSpec) {
 	}
 	if imported == handlerImport {
 		file.handlerName, r.usesHandler = name, true
-	} else if rest, ours := strings.CutPrefix(imported+"/", r.module+"/"); ours {
-		file.imports[name] = filepath.Join(r.moduleRoot, rest)
+	} else if rest, ours := strings.CutPrefix(imported+"/", r.module.Path+"/"); ours {
+		file.imports[name] = filepath.Join(r.module.Root, rest)
 		r.readPackage(file.imports[name])
 	}
 }

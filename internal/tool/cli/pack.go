@@ -27,7 +27,7 @@ It leaves out local settings, Go source, and whatever .funcignore lists.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			report := check.App(options.Dir)
-			if err := printFindings(cmd.ErrOrStderr(), report); err != nil {
+			if err := printFindings(cmd.ErrOrStderr(), report, options.Strict); err != nil {
 				return err
 			}
 			for _, f := range report.Functions {
@@ -55,6 +55,7 @@ It leaves out local settings, Go source, and whatever .funcignore lists.`,
 	flags.StringVar(&options.Dir, "dir", ".", "the `folder` of the function app")
 	flags.StringVar(&options.Out, "out", "", "the `file` to write (default dist/handler.zip in the app)")
 	flags.StringArrayVar(&options.Include, "include", nil, "another `path` in the app to pack; may be repeated")
-	flags.StringVar(&options.Handler, "handler", "", "a linux/amd64 `program` to pack instead of building cmd/handler, such as one that needs cgo")
+	flags.StringVar(&options.Handler, "handler", "", "a linux/amd64 `program` to pack instead of building the handler, such as one that needs cgo")
+	flags.BoolVar(&options.Strict, "strict", false, "fail on a warning too, and write no zip")
 	return cmd
 }

@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"github.com/sbfunc/sbfunc/internal/tool/archive"
+	"github.com/sbfunc/sbfunc/internal/tool/layout"
 	"github.com/sbfunc/sbfunc/internal/tool/pack"
 )
 
@@ -136,6 +137,6 @@ func (r release) handler(ctx context.Context, target pack.Target) (string, error
 	if _, err := os.Stat(out); err == nil {
 		return out, nil
 	}
-	_, err := target.BuildHandler(ctx, ".", out)
+	_, err := target.BuildHandler(ctx, ".", layout.DefaultMain, out)
 	return out, err
 }

@@ -11,6 +11,8 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+
+	"github.com/sbfunc/sbfunc/internal/tool/layout"
 )
 
 // Target is a platform to build for.
@@ -22,35 +24,29 @@ var Azure = Target{OS: "linux", Arch: "amd64"}
 // PrebuiltSuffix ends the name of the handler for Azure, where it lies beside one for another platform.
 const PrebuiltSuffix = ".linux-amd64"
 
-const (
-	handlerPackage = "./cmd/handler"
-	// buildVariable holds the id that the handler logs when it starts.
-	buildVariable = "github.com/sbfunc/sbfunc/internal/program.buildID"
-)
+// buildVariable holds the id that the handler logs when it starts.
+const buildVariable = "github.com/sbfunc/sbfunc/internal/program.buildID"
 
 // buildHandler builds the handler of the app in dir for Azure.
-func buildHandler(ctx context.Context, dir, out string, progress io.Writer) error {
-	fmt.Fprintln(progress, "Building cmd/handler for linux/amd64. The first build can take a few minutes.")
-	if err := checkCgo(ctx, dir, progress); err != nil {
-		return err
-	}
-	id, err := Azure.BuildHandler(ctx, dir, out)
+func buildHandler(ctx context.Context, dir string, main layout.Main, out string, progress io.Writer) error {
+	fmt.Fprintf(progress, "Building %s for linux/amd64. The first build can take a few minutes.\n", main)
+	id, err := Azure.BuildHandler(ctx, dir, main, out)
 	if err == nil {
 		fmt.Fprintf(progress, "The handler will log build=%s when it starts.\n", id)
 	}
 	return err
 }
 
-// BuildHandler is Build for the app's cmd/handler. It stamps the program with an id, and
+// BuildHandler is Build for the app's main package. It stamps the program with an id, and
 // returns that. The id is a hash of the compiled code, because a revision would be
 // the same for two sets of uncommitted changes, and would differ for the same source.
-func (t Target) BuildHandler(ctx context.Context, dir, out string) (id string, err error) {
-	compiled, err := t.goCommand(ctx, dir, withoutCgo, handlerPackage, "list", "-deps", "-export", "-f={{.BuildID}}")
+func (t Target) BuildHandler(ctx context.Context, dir string, main layout.Main, out string) (id string, err error) {
+	compiled, err := t.goCommand(ctx, dir, withoutCgo, main.Pattern(), "list", "-deps", "-export", "-f={{.BuildID}}")
 	if err != nil {
 		return "", err
 	}
 	id = fmt.Sprintf("%.6x", sha256.Sum256(compiled))
-	return id, t.Build(ctx, dir, handlerPackage, out, "-X", buildVariable+"="+id)
+	return id, t.Build(ctx, dir, main.Pattern(), out, "-X", buildVariable+"="+id)
 }
 
 // Build writes the program of the Go package pkg, in the module at dir, to the absolute path out.

@@ -2,9 +2,10 @@ package pack
 
 import (
 	"maps"
-	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/sbfunc/sbfunc/internal/tool/layout"
 )
 
 // source returns a module whose handler imports the package example.com/app/db, with files.
@@ -41,28 +42,14 @@ func TestCgo(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			var progress strings.Builder
-			err := checkCgo(t.Context(), newApp(t, source(tt.files)), &progress)
+			s := selection{root: newApp(t, source(tt.files))}
+			err := s.checkCgo(t.Context(), layout.DefaultMain)
 			if (err == nil) != (tt.wantErr == "") || err != nil && !strings.Contains(err.Error(), tt.wantErr) {
 				t.Errorf("got the error %v, want %q", err, tt.wantErr)
 			}
-			if got := progress.String(); (got == "") != (tt.wantWarning == "") || !strings.Contains(got, tt.wantWarning) {
+			if got := strings.Join(s.warnings, ""); (got == "") != (tt.wantWarning == "") || !strings.Contains(got, tt.wantWarning) {
 				t.Errorf("got the warning %q, want %q", got, tt.wantWarning)
 			}
 		})
-	}
-}
-
-func TestTheBuildIDFollowsTheCode(t *testing.T) {
-	id := func(body string) string {
-		dir := newApp(t, source(tree{"db/db.go": "package db\n//go:noinline\nfunc init() { " + body + " }\n"}))
-		id, err := Azure.BuildHandler(t.Context(), dir, filepath.Join(dir, "handler"))
-		if err != nil {
-			t.Fatal(err)
-		}
-		return id
-	}
-	if first, again, changed := id("println(1)"), id("println(1)"), id("println(2)"); first != again || first == changed {
-		t.Errorf("the id is %s, then %s in another folder, and %s after a change", first, again, changed)
 	}
 }

@@ -9,11 +9,12 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
-	"io"
 	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/sbfunc/sbfunc/internal/tool/layout"
 )
 
 type cgoMode string
@@ -33,13 +34,13 @@ type goPackage struct {
 // checkCgo refuses a handler that needs C code. The build for Azure has no cgo, and
 // often succeeds all the same: Go drops the files, or takes a stub that fails when it is used.
 // Where a package may have a real fallback, it only warns.
-func checkCgo(ctx context.Context, dir string, progress io.Writer) error {
-	usingCgo, err := listPackages(ctx, dir, withCgo)
+func (s *selection) checkCgo(ctx context.Context, main layout.Main) error {
+	usingCgo, err := listPackages(ctx, s.root, main, withCgo)
 	maps.DeleteFunc(usingCgo, func(_ string, p goPackage) bool { return p.Standard || len(p.CgoFiles) == 0 })
 	if err != nil || len(usingCgo) == 0 {
 		return err
 	}
-	packed, err := listPackages(ctx, dir, withoutCgo)
+	packed, err := listPackages(ctx, s.root, main, withoutCgo)
 	if err != nil {
 		return err
 	}
@@ -48,15 +49,15 @@ func checkCgo(ctx context.Context, dir string, progress io.Writer) error {
 		if pure, linked := packed[name]; linked && !hasFallback(pure, usingCgo[name]) {
 			errs = append(errs, fmt.Errorf("%s needs cgo, which pack cannot build for Azure: use a package in pure Go, or build a static linux/amd64 handler yourself and pass it with --handler", name))
 		} else {
-			fmt.Fprintf(progress, "warning: %s uses cgo, and the packed handler is built without it: run your tests with CGO_ENABLED=0 too\n", name)
+			s.warn("%s uses cgo, and the packed handler is built without it: run your tests with CGO_ENABLED=0 too", name)
 		}
 	}
 	return errors.Join(errs...)
 }
 
 // listPackages returns the handler's packages by import path, broken ones included.
-func listPackages(ctx context.Context, dir string, cgo cgoMode) (map[string]goPackage, error) {
-	output, err := Azure.goCommand(ctx, dir, cgo, handlerPackage, "list", "-e", "-deps", "-json=ImportPath,Dir,Standard,GoFiles,CgoFiles")
+func listPackages(ctx context.Context, dir string, main layout.Main, cgo cgoMode) (map[string]goPackage, error) {
+	output, err := Azure.goCommand(ctx, dir, cgo, main.Pattern(), "list", "-e", "-deps", "-json=ImportPath,Dir,Standard,GoFiles,CgoFiles")
 	packages := map[string]goPackage{}
 	for decoder := json.NewDecoder(bytes.NewReader(output)); err == nil && decoder.More(); {
 		var p goPackage

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/sbfunc/sbfunc/internal/app"
+	"github.com/sbfunc/sbfunc/internal/tool/layout"
 )
 
 // Options say what to pack.
@@ -24,8 +25,10 @@ type Options struct {
 	Commands [][]string
 	// Include names more files and folders, relative to the app.
 	Include []string
-	// Handler is a program to pack in place of the one that cmd/handler would give.
+	// Handler is a program to pack in place of the one that the source would give.
 	Handler string
+	// Strict makes a warning an error.
+	Strict bool
 	// Progress gets a line for each warning, and before each step that takes time. It may be nil.
 	Progress io.Writer
 }
@@ -54,9 +57,23 @@ func Write(ctx context.Context, o Options) ([]string, error) {
 		maps.DeleteFunc(s.files, func(_, file string) bool { return file == earlier })
 	}
 
+	main, err := layout.FindMain(o.Dir)
+	if err != nil {
+		return nil, err
+	}
+	fromSource := o.Handler == "" && main != ""
+	if fromSource {
+		if err := s.checkCgo(ctx, main); err != nil {
+			return nil, err
+		}
+	}
+
 	progress := cmp.Or(o.Progress, io.Discard)
 	for _, warning := range s.warnings {
 		fmt.Fprintln(progress, "warning:", warning)
+	}
+	if o.Strict && len(s.warnings) > 0 {
+		return nil, errors.New("no zip was written, since --strict allows no warning")
 	}
 
 	scratch, err := os.MkdirTemp("", "sbfunc-pack-")
@@ -67,9 +84,9 @@ func Write(ctx context.Context, o Options) ([]string, error) {
 	switch {
 	case o.Handler != "":
 		s.files[executable], err = o.Handler, checkBinary(o.Handler, o.Handler)
-	case exists(s.path(handlerPackage)):
+	case fromSource:
 		s.files[executable] = filepath.Join(scratch, "handler")
-		err = buildHandler(ctx, s.root, s.files[executable], progress)
+		err = buildHandler(ctx, s.root, main, s.files[executable], progress)
 	default:
 		s.files[executable], err = s.prebuilt(executable)
 	}
@@ -99,7 +116,7 @@ func (s *selection) prebuilt(executable string) (string, error) {
 			return s.path(name), checkBinary(name, s.path(name))
 		}
 	}
-	return "", fmt.Errorf("the app has neither cmd/handler to build nor %s: put a linux/amd64 handler there", executable)
+	return "", fmt.Errorf("the app has neither %s to build nor %s: put a linux/amd64 handler there", layout.DefaultMain, executable)
 }
 
 func exists(file string) bool {

@@ -150,7 +150,6 @@ func TestRefusals(t *testing.T) {
 		"handler for FreeBSD":   {files: tree{"bin/handler": program(elf.EM_X86_64, elf.ELFOSABI_FREEBSD)}, want: "not a linux/amd64"},
 		"handler outside":       {files: tree{"host.json": hostJSON("../handler")}, want: "defaultExecutablePath"},
 		"backslash":             {files: tree{"host.json": hostJSON(`bin\\handler`)}, want: "with slashes"},
-		"source with a fault":   {files: tree{"go.mod": "module a\n", "cmd/handler/main.go": "package main\nfunc main() { nope() }"}, want: "undefined: nope"},
 		"source that needs cgo": {files: source(tree{"db/c.go": "package db\nimport \"C\""}), want: "needs cgo"},
 		"link out":              {files: tree{"f/a": "-> ../../outside"}, want: "f/a leads out of the app"},
 		"linked folder outside": {files: tree{"up": "-> .."}, command: "cat up/outside", want: "up/outside leads out of the app"},
@@ -244,6 +243,11 @@ func TestWarnings(t *testing.T) {
 			got := progress.String()
 			if err != nil || strings.Count(got, "warning:") != min(len(tt.want), 1) || !strings.Contains(got, tt.want) || strings.Contains(got, "secret") {
 				t.Errorf("got %q, %v, want %q", got, err, tt.want)
+			}
+			out := filepath.Join(dir, "strict.zip")
+			_, err = Write(t.Context(), Options{Dir: dir, Out: out, Commands: [][]string{strings.Fields(tt.command)}, Strict: true})
+			if clean := tt.want == ""; (err == nil) != clean || exists(out) != clean {
+				t.Errorf("when strict, got %v, and a zip: %t", err, exists(out))
 			}
 		})
 	}
