@@ -17,10 +17,11 @@ func newAddCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "add NAME",
 		Short: "Add a function to the app",
-		Long: `Add writes a function's folder, with its process and a test, and registers it in cmd/handler.
-It puts the function's entities and settings in the local settings, emulator.json and
-infra/main.parameters.json. It keeps your comments, and changes all of the files or none.`,
+		Long: `Add writes a function's folder, with its process and a test, and registers it in the main package.
+It puts the function's entities and settings in the local settings, emulator.json and each
+infra/*.parameters.json. It keeps your comments, and changes all of the files or none.`,
 		Example: `  sbfunc add orders --queue orders --retry-queue
+  sbfunc add price --queue prices --reply
   sbfunc add billing --topic events --subscription billing --filter "total > 100"
   sbfunc add report --timer "0 0 2 * * *"
   sbfunc add accept --http "POST orders"`,
@@ -49,6 +50,7 @@ infra/main.parameters.json. It keeps your comments, and changes all of the files
 	flags.BoolVar(&f.Sessions, "sessions", false, "process each session's messages in order")
 	flags.BoolVar(&f.Batch, "batch", false, "take many messages in one call; implies --retry-queue")
 	flags.BoolVar(&f.RetryQueue, "retry-queue", false, "let retries wait in a queue of their own, for up to two hours each")
+	flags.BoolVar(&f.Reply, "reply", false, "answer each message with the process's result, or with its error")
 	flags.StringVar(&dir, "dir", ".", "the app's `folder`")
 	return cmd
 }

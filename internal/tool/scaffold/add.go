@@ -2,7 +2,6 @@
 package scaffold
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/sbfunc/sbfunc/internal/app"
 	"github.com/sbfunc/sbfunc/internal/tool/check"
+	"github.com/sbfunc/sbfunc/internal/tool/layout"
 )
 
 // Add adds a function to the app in dir, in every file that must know of it.
@@ -25,7 +25,13 @@ func Add(dir string, f Function) (Report, error) {
 	// An app with faults can still gain a function, unless nothing of it can be read.
 	a, err := app.LoadLocal(dir)
 	c := &changes{dir: dir}
-	if a.Env == nil || !c.exists("host.json") {
+	if !c.exists("host.json") {
+		return Report{}, fmt.Errorf("%s has no host.json, so it is not an app yet: run sbfunc init there, or give --dir", dir)
+	}
+	if a.Env == nil {
+		return Report{}, err
+	}
+	if c.main, err = layout.FindMain(dir); err != nil {
 		return Report{}, err
 	}
 	if err := checkUnused(a, f); err != nil {
@@ -36,8 +42,9 @@ func Add(dir string, f Function) (Report, error) {
 		return Report{}, fmt.Errorf("--http %.300q: %w", f.HTTP, err)
 	}
 
-	c.addBindings(f, connectionOf(a), r)
-	if err := errors.Join(c.addGo(f, r), c.addToHost(a, f), c.addSettings(f), c.addToEmulator(f), c.addToParameters(f)); err != nil {
+	n := needsOf(a, f)
+	c.addBindings(f, n.connection, r)
+	if err := errors.Join(c.addGo(f, r), c.addToHost(a, f), c.addSettings(n), c.addToEmulator(f, n), c.addToParameters(f, n)); err != nil {
 		return Report{}, err
 	}
 	before := check.App(dir)
@@ -88,16 +95,4 @@ var notInSettingName = regexp.MustCompile(`\W`)
 
 func settingName(function string) string {
 	return notInSettingName.ReplaceAllString(strings.ToUpper(function), "_")
-}
-
-// templateConnection is the one that the azd template and the sample settings provide.
-const templateConnection = "ServiceBusConnection"
-
-// connectionOf returns the name of the connection for a new function.
-func connectionOf(a *app.App) string {
-	if _, err := a.Env.Connection(templateConnection); err == nil || len(a.Enabled()) == 0 {
-		return templateConnection
-	}
-	setting, _, _ := strings.Cut(a.Enabled()[0].Connection.Setting, "__")
-	return cmp.Or(setting, templateConnection)
 }

@@ -4,6 +4,7 @@ import (
 	"go/format"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -19,6 +20,8 @@ var everyKind = []Function{
 	{Name: "report", Timer: "0 0 2 * * *"},
 	{Name: "accept", HTTP: "POST orders"},
 	{Name: "files", HTTP: "orders/{id:int}/{*rest}"},
+	{Name: "price", Queue: "shop/prices", Reply: true},
+	{Name: "placed", Topic: "Shop.Contracts/OrderPlaced", Subscription: "shop"},
 }
 
 func TestEveryKindLeavesNothingToWarnOf(t *testing.T) {
@@ -26,9 +29,7 @@ func TestEveryKindLeavesNothingToWarnOf(t *testing.T) {
 	for _, f := range everyKind {
 		equal(t, add(t, dir, f).Advice, []string(nil))
 	}
-	if report := check.App(dir); len(report.Errors)+len(report.Warnings) > 0 {
-		t.Errorf("check found %q and %q", report.Errors, report.Warnings)
-	}
+	checksClean(t, dir)
 	files := snapshot(t, dir)
 	for name, source := range files {
 		if strings.HasSuffix(name, ".go") {
@@ -43,11 +44,57 @@ func TestEveryKindLeavesNothingToWarnOf(t *testing.T) {
 	}
 	contains(t, files[parametersFile], `"rules": [{ "name": "filter", "sql": "total > 100 AND region <> 'a\"b'" }]`)
 	contains(t, files["meter-readings/function.json"], `"cardinality": "many"`)
-	for _, retries := range []string{"meter-readings-retry", "ledger-retry"} {
-		if text := files[retries+"/function.json"]; !strings.Contains(text, `"binary"`) || strings.Contains(text, "many") || strings.Contains(text, "Sessions") {
-			t.Errorf("%s is not a plain binary trigger:\n%s", retries, text)
-		}
+	contains(t, files["meter-readings-retry/function.json"], `"cardinality": "many"`)
+	if text := files["ledger-retry/function.json"]; !strings.Contains(text, `"binary"`) || strings.Contains(text, "many") || strings.Contains(text, "Sessions") {
+		t.Errorf("ledger-retry is not a plain binary trigger:\n%s", text)
 	}
+	contains(t, files["host.json"], `"maxConcurrentSessions": 64`, `"sessionIdleTimeout": "00:00:01"`)
+	contains(t, files[parametersFile], `"name": "audit", "sessions": true, "maxDeliveryCount": 20`)
+	if count := regexp.MustCompile(`"MaxDeliveryCount": (?:1\d\d|1[1-9]|[2-9]\d)`).FindString(files[emulatorFile]); count != "" {
+		t.Errorf("Microsoft's emulator refuses %s", count)
+	}
+}
+
+func TestOnlyAFunctionThatIsMeantToAnswerReplies(t *testing.T) {
+	appWide := strings.ReplaceAll(snapshot(t, newApp(t, nil))[sampleSettings], "SBFUNC_QUOTE_", "SBFUNC_")
+	for name, files := range map[string]map[string]string{"a new app": nil, "replies for the whole app": {sampleSettings: appWide}} {
+		t.Run(name, func(t *testing.T) {
+			dir := newApp(t, files)
+			add(t, dir, Function{Name: "orders", Queue: "orders"})
+			add(t, dir, Function{Name: "price", Queue: "prices", Reply: true})
+			replies := map[string][2]bool{}
+			for _, f := range check.App(dir).Functions {
+				replies[f.Name] = [2]bool{f.Reply, f.ReplyErrors}
+			}
+			equal(t, replies, map[string][2]bool{"quote": {true, true}, "price": {true, true}, "orders": {}})
+		})
+	}
+}
+
+func TestTheFirstServiceBusFunctionBringsWhatItNeeds(t *testing.T) {
+	dir := newApp(t, map[string]string{"host.json": `{"version": "2.0", "customHandler": {"description": {"defaultExecutablePath": "bin/handler"}},
+		"logging": {"applicationInsights": {"samplingSettings": {"isEnabled": false}}}}`})
+	for _, name := range []string{"quote", "infra", emulatorFile, sampleSettings} {
+		must(t, os.RemoveAll(filepath.Join(dir, name)))
+	}
+	add(t, dir, Function{Name: "report", Timer: "0 0 2 * * *"})
+
+	report := add(t, dir, Function{Name: "ledger", Queue: "ledger", Sessions: true, Reply: true})
+
+	contains(t, strings.Join(report.Advice, "\n"), "ServiceBusConnection__fullyQualifiedNamespace=", "SBFUNC_LEDGER_DEFAULT_REPLY_QUEUE=replies-default")
+	contains(t, snapshot(t, dir)[emulatorFile], `"ledger"`, `"replies"`, `"replies-default"`)
+	checksClean(t, dir)
+}
+
+func TestEachEnvironmentGetsTheFunction(t *testing.T) {
+	const prod, database = "infra/prod.parameters.json", "infra/database.parameters.json"
+	dir := newApp(t, map[string]string{prod: snapshot(t, newApp(t, nil))[parametersFile], database: `{"parameters": {}}`})
+
+	add(t, dir, everyKind[0])
+
+	files := snapshot(t, dir)
+	equal(t, files[prod], files[parametersFile])
+	equal(t, files[database], `{"parameters": {}}`)
 }
 
 func TestTheFirstBatchSetsASizeUnlessThereIsOne(t *testing.T) {
@@ -118,6 +165,8 @@ func TestRefusalsChangeNothing(t *testing.T) {
 		"only a subscription":          {Name: "f", Queue: "q", Filter: "1=1"},
 		"are for a function with":      {Name: "f", Timer: "0 * * * *", Sessions: true},
 		"--batch rules out --sessions": {Name: "f", Queue: "q", Batch: true, Sessions: true},
+		`--topic "a//b"`:               {Name: "f", Topic: "a//b", Subscription: "s"},
+		`--subscription "a/b"`:         {Name: "f", Topic: "t", Subscription: "a/b"},
 		`--queue "a b"`:                {Name: "f", Queue: "a b"},
 		"up to 50 characters":          {Name: "f", Topic: "t", Subscription: strings.Repeat("s", 51)},
 		`--filter "total >"`:           {Name: "f", Topic: "t", Subscription: "s", Filter: "total >"},
@@ -133,7 +182,7 @@ func TestRefusalsChangeNothing(t *testing.T) {
 		"is a topic":                   {Name: "f", Queue: "events"},
 		"is a queue":                   {Name: "f", Topic: "replies", Subscription: "s"},
 		"RequiresSession is true":      {Name: "f", Queue: "replies"},
-		"replies in a loop":            {Name: "f", Queue: "replies-default"},
+		"replies in a loop":            {Name: "f", Queue: "replies-default", Reply: true},
 	} {
 		t.Run(want, func(t *testing.T) { refused(t, dir, want, func() (Report, error) { return Add(dir, f) }) })
 	}
@@ -143,7 +192,7 @@ func TestAFileThatCannotBeChangedStopsThemAll(t *testing.T) {
 	for want, spoil := range map[string]func(path string) error{
 		"is read-only":        func(path string) error { return os.Chmod(path, 0o444) },
 		"not valid JSON":      func(path string) error { return os.WriteFile(path, []byte(`{"parameters": `), 0o644) },
-		"must be of the form": func(path string) error { return os.WriteFile(path, []byte(`{"parameters": []}`), 0o644) },
+		"must be of the form": func(path string) error { return os.WriteFile(path, []byte(`{"parameters": {"queues": []}}`), 0o644) },
 	} {
 		dir := newApp(t, nil)
 		must(t, spoil(filepath.Join(dir, parametersFile))) // the last to be written

@@ -40,14 +40,14 @@ func (c *changes) addBindings(f Function, connection string, r route) {
 		write(f.Name, request, binding{Type: "http", Direction: "out", Name: "response"})
 	default:
 		trigger := binding{Type: "serviceBusTrigger", Direction: "in", Name: "message", Connection: connection, DataType: "binary"}
+		if f.Batch { // its retries too, so that those which failed together come back together
+			trigger.Cardinality = "many"
+		}
 		if retries := trigger; f.RetryQueue {
 			retries.Queue = f.retryName()
 			write(f.retryName(), retries)
 		}
 		trigger.Queue, trigger.Topic, trigger.Subscription, trigger.Sessions = f.Queue, f.Topic, f.Subscription, f.Sessions
-		if f.Batch {
-			trigger.Cardinality = "many"
-		}
 		write(f.Name, trigger)
 	}
 }

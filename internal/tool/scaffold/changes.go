@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/sbfunc/sbfunc/internal/tool/layout"
 )
 
 // Report says what a command did. Paths are relative to the app, with forward slashes.
@@ -21,6 +23,7 @@ type Report struct {
 // changes collects a command's writes, so that it can make all of them or none.
 type changes struct {
 	dir    string
+	main   layout.Main // "" if the app has no Go source
 	files  []change
 	advice []string
 	// undos reverse what apply has done so far, in the order that it was done.
@@ -34,7 +37,25 @@ type change struct {
 
 func (c *changes) path(name string) string { return filepath.Join(c.dir, filepath.FromSlash(name)) }
 
-func (c *changes) exists(name string) bool {
+// planned returns the change to a file, or nil.
+func (c *changes) planned(name string) *change {
+	if i := slices.IndexFunc(c.files, func(file change) bool { return file.name == name }); i >= 0 {
+		return &c.files[i]
+	}
+	return nil
+}
+
+// exists and content see the files as they will be.
+func (c *changes) exists(name string) bool { return c.planned(name) != nil || c.onDisk(name) }
+
+func (c *changes) content(name string) ([]byte, error) {
+	if file := c.planned(name); file != nil {
+		return file.after, nil
+	}
+	return os.ReadFile(c.path(name))
+}
+
+func (c *changes) onDisk(name string) bool {
 	_, err := os.Lstat(c.path(name))
 	return err == nil
 }
@@ -46,10 +67,15 @@ func (c *changes) create(name string, content []byte) {
 // update plans to replace a file with its edited text, if that differs.
 func (c *changes) update(file *textFile) error {
 	after, err := file.encode()
-	if err == nil && !bytes.Equal(file.raw, after) {
+	if err != nil || bytes.Equal(file.raw, after) {
+		return err
+	}
+	if earlier := c.planned(file.name); earlier != nil {
+		earlier.after = after
+	} else {
 		c.files = append(c.files, change{file.name, file.raw, after})
 	}
-	return err
+	return nil
 }
 
 func (c *changes) advise(format string, args ...any) {

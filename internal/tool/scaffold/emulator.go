@@ -2,7 +2,9 @@ package scaffold
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 
 	"github.com/sbfunc/sbfunc/internal/tool/localbus"
 )
@@ -13,6 +15,7 @@ const emulatorFile = "emulator.json"
 const (
 	deliveryCount   = 10
 	duplicateWindow = "PT5M"
+	replyTimeToLive = "PT1H"
 )
 
 // ruleName is the name of the rule that holds a subscription's filter.
@@ -27,6 +30,7 @@ type emulatedEntity struct {
 type emulatedProperties struct {
 	LockDuration                        string `json:",omitempty"`
 	MaxDeliveryCount                    int    `json:",omitempty"`
+	DefaultMessageTimeToLive            string `json:",omitempty"`
 	RequiresSession                     bool   `json:",omitempty"`
 	DeadLetteringOnMessageExpiration    bool   `json:",omitempty"`
 	RequiresDuplicateDetection          bool   `json:",omitempty"`
@@ -44,13 +48,18 @@ type emulatedRule struct {
 }
 
 // addToEmulator adds the entities that emulator.json lacks.
-func (c *changes) addToEmulator(f Function) error {
-	if !f.onBus() || !c.exists(emulatorFile) {
+func (c *changes) addToEmulator(f Function, n needs) error {
+	if !f.onBus() {
 		return nil
 	}
 	config, err := localbus.LoadConfig(c.path(emulatorFile))
-	if err != nil {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
+	}
+	if err != nil && n.newConnection {
+		if err := c.render(emulatorFile, emulatorFile, nil); err != nil {
+			return err
+		}
 	}
 	defaults := c.requestDefaults()
 	return c.editJSON(emulatorFile, func(file *jsonFile) {
@@ -95,6 +104,14 @@ func (c *changes) addToEmulator(f Function) error {
 			retries := emulatedEntity{Name: f.retryName(), Properties: defaults}
 			retries.Properties.RequiresDuplicateDetection, retries.Properties.DuplicateDetectionHistoryTimeWindow = true, duplicateWindow
 			file.push(queues, indented(retries))
+		}
+		for _, name := range n.replyQueueNames() {
+			if _, exists := config.Find(name); !exists {
+				file.push(queues, indented(emulatedEntity{Name: name, Properties: emulatedProperties{
+					RequiresSession: name == callerReplies, DefaultMessageTimeToLive: replyTimeToLive,
+					RequiresDuplicateDetection: true, DuplicateDetectionHistoryTimeWindow: duplicateWindow,
+				}}))
+			}
 		}
 	})
 }

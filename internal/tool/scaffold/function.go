@@ -10,6 +10,7 @@ import (
 	"golang.org/x/mod/module"
 
 	"github.com/sbfunc/sbfunc/internal/app"
+	"github.com/sbfunc/sbfunc/internal/message"
 	"github.com/sbfunc/sbfunc/internal/tool/localbus"
 	"github.com/sbfunc/sbfunc/internal/tool/localhost/schedule"
 )
@@ -24,7 +25,7 @@ type Function struct {
 	Timer                       string
 	HTTP                        string
 
-	Sessions, Batch, RetryQueue bool
+	Sessions, Batch, RetryQueue, Reply bool
 }
 
 func (f Function) onBus() bool { return f.Queue != "" || f.Topic != "" }
@@ -32,6 +33,9 @@ func (f Function) onBus() bool { return f.Queue != "" || f.Topic != "" }
 func (f Function) entity() app.Entity {
 	return app.Entity{Name: f.Queue + f.Topic, Subscription: f.Subscription}
 }
+
+// Setting returns the name of one of the function's own settings.
+func (f Function) Setting(name string) string { return "SBFUNC_" + settingName(f.Name) + "_" + name }
 
 // retryName is the name of both the retry queue and the function that listens on it.
 func (f Function) retryName() string { return f.Name + "-retry" }
@@ -55,16 +59,16 @@ func (f Function) validate() error {
 		return errors.New("a function has one trigger: give one of --queue, --topic, --timer and --http")
 	case f.Filter != "" && f.Topic == "":
 		return errors.New("only a subscription has a filter: give --topic and --subscription, or leave out --filter")
-	case !f.onBus() && (f.Sessions || f.Batch || f.RetryQueue):
-		return errors.New("--sessions, --batch and --retry-queue are for a function with --queue or --topic")
+	case !f.onBus() && (f.Sessions || f.Batch || f.RetryQueue || f.Reply):
+		return errors.New("--sessions, --batch, --retry-queue and --reply are for a function with --queue or --topic")
 	case f.Batch && f.Sessions:
 		return errors.New("--batch rules out --sessions, since a batch's retries would break a session's order: leave one out")
 	}
 	return errors.Join(
 		checkFunctionName(f.Name),
-		checkFlag("queue", f.Queue, entityName(maxEntityName)),
-		checkFlag("topic", f.Topic, entityName(maxEntityName)),
-		checkFlag("subscription", f.Subscription, entityName(maxSubscriptionName)),
+		checkFlag("queue", f.Queue, checkEntityName),
+		checkFlag("topic", f.Topic, checkEntityName),
+		checkFlag("subscription", f.Subscription, checkSubscriptionName),
 		checkFlag("filter", f.Filter, checkFilter),
 		checkSchedule(f.Timer),
 	)
@@ -96,21 +100,24 @@ func checkFunctionName(name string) error {
 	return nil
 }
 
-const (
-	maxEntityName       = 260
-	maxSubscriptionName = 50
+var (
+	// MassTransit ends the name of a generic type's topic with dashes.
+	entityEnds       = regexp.MustCompile(`^[A-Za-z0-9](.*[A-Za-z0-9-])?$`)
+	subscriptionName = regexp.MustCompile(`^[A-Za-z0-9]([\w.-]{0,48}[A-Za-z0-9])?$`)
 )
 
-// Service Bus also allows a slash, but a template cannot create an entity that has one.
-var plainName = regexp.MustCompile(`^[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?$`)
-
-func entityName(longest int) func(string) error {
-	return func(name string) error {
-		if len(name) > longest || !plainName.MatchString(name) {
-			return fmt.Errorf("a name starts and ends with a letter or digit, has only those and . - _ between, and has up to %d characters", longest)
-		}
-		return nil
+func checkEntityName(name string) error {
+	if !message.IsEntityName(name) || !entityEnds.MatchString(name) || strings.Contains(name, "~") {
+		return errors.New("a name starts and ends with a letter or digit, has only those and . - _ / between, and has up to 260 characters")
 	}
+	return nil
+}
+
+func checkSubscriptionName(name string) error {
+	if !subscriptionName.MatchString(name) {
+		return errors.New("a name starts and ends with a letter or digit, has only those and . - _ between, and has up to 50 characters")
+	}
+	return nil
 }
 
 func checkFilter(filter string) error {

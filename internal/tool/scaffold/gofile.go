@@ -21,17 +21,28 @@ type goFile struct {
 	formatted bool // as gofmt would leave it
 }
 
-// program is the source of cmd/handler, without its tests.
+// program is the source of the main package, without its tests.
 type program []*goFile
+
+// inMain returns the name of a file of the main package.
+func (c *changes) inMain(file string) string { return path.Join(string(c.main), file) }
+
+// mainFiles names the source files that the main package has, without its tests.
+func (c *changes) mainFiles() []string {
+	files, _ := fs.Glob(os.DirFS(c.main.In(c.dir)), "*.go") // the pattern is well formed
+	var names []string
+	for _, file := range files {
+		if !strings.HasSuffix(file, "_test.go") {
+			names = append(names, c.inMain(file))
+		}
+	}
+	return names
+}
 
 // parseProgram returns nil if a file cannot be read or parsed, since no edit is then safe.
 func (c *changes) parseProgram() program {
 	var files program
-	names, _ := fs.Glob(os.DirFS(c.dir), handlerDir+"/*.go") // the pattern is well formed
-	for _, name := range names {
-		if strings.HasSuffix(name, "_test.go") {
-			continue
-		}
+	for _, name := range c.mainFiles() {
 		file, err := c.read(name)
 		if err != nil {
 			return nil

@@ -8,7 +8,13 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/sbfunc/sbfunc/internal/tool/check"
+	"github.com/sbfunc/sbfunc/internal/tool/infra"
+	"github.com/sbfunc/sbfunc/internal/tool/layout"
 )
+
+const parametersFile = infra.MainParameters
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -20,7 +26,7 @@ func must(t *testing.T, err error) {
 // newApp writes what Init does, without the go command, and then the given files.
 func newApp(t *testing.T, files map[string]string) string {
 	t.Helper()
-	c := &changes{dir: t.TempDir()}
+	c := &changes{dir: t.TempDir(), main: layout.DefaultMain}
 	must(t, c.copySample("shop"))
 	must(t, c.writeOwnFiles("shop", "example.com/shop", origin{}))
 	c.create("go.mod", []byte("module example.com/shop\n"))
@@ -53,6 +59,13 @@ func add(t *testing.T, dir string, f Function) Report {
 	report, err := Add(dir, f)
 	must(t, err)
 	return report
+}
+
+func checksClean(t *testing.T, dir string) {
+	t.Helper()
+	if report := check.App(dir); len(report.Errors)+len(report.Warnings) > 0 {
+		t.Errorf("check found %q and %q", report.Errors, report.Warnings)
+	}
 }
 
 func equal(t *testing.T, got, want any) {

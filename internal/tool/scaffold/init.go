@@ -12,6 +12,9 @@ import (
 	"strings"
 
 	"golang.org/x/mod/module"
+
+	"github.com/sbfunc/sbfunc/internal/tool/infra"
+	"github.com/sbfunc/sbfunc/internal/tool/layout"
 )
 
 // Sample holds the files that a new app shares with this repository's own, so
@@ -45,13 +48,13 @@ func Init(ctx context.Context, a App, progress io.Writer) (Report, error) {
 		return Report{}, err
 	}
 
-	c := &changes{dir: dir}
+	c := &changes{dir: dir, main: layout.DefaultMain}
 	if err := errors.Join(c.copySample(name), c.writeOwnFiles(name, modulePath, from)); err != nil {
 		return Report{}, err
 	}
 	var taken []string
 	for _, file := range append(c.files, change{name: "go.mod"}, change{name: "go.sum"}) {
-		if c.exists(file.name) {
+		if c.onDisk(file.name) {
 			taken = append(taken, file.name)
 		}
 	}
@@ -87,13 +90,14 @@ func (c *changes) copySample(name string) error {
 		"name: sbfunc\n", `name: "`+name+"\"\n",
 		"go run ./cmd/sbfunc", "go tool sbfunc",
 		" See docs/deployment.md.", "",
+		"SBFUNC_FUNCTION_TRIGGER_", "SBFUNC_QUOTE_",
 	)
 	return fs.WalkDir(Sample, ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
 		content, err := fs.ReadFile(Sample, path)
-		if path == "azure.yaml" {
+		if !strings.HasSuffix(path, ".bicep") {
 			content = []byte(adapt.Replace(string(content)))
 		}
 		c.create(path, content)
@@ -103,11 +107,11 @@ func (c *changes) copySample(name string) error {
 
 func (c *changes) writeOwnFiles(name, modulePath string, from origin) error {
 	first := Function{Name: "quote", Queue: "%RequestQueue%"}
-	c.addBindings(first, templateConnection, route{})
+	c.addBindings(first, infra.Connection, route{})
 	s := newSource(first, modulePath)
 	errs := []error{
 		c.renderPackage(s, "process", "quote"),
-		c.render(handlerDir+"/main.go", "main.go", s),
+		c.render(c.inMain("main.go"), "main.go", s),
 		c.render("README.md", "README.md", map[string]string{"Name": name, "Setup": from.setup()}),
 	}
 	for _, dotFile := range []string{"gitignore", "gitattributes", "funcignore"} {

@@ -4,6 +4,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -37,7 +38,7 @@ func TestInitRefusalsLeaveTheFolderAsItWas(t *testing.T) {
 func TestANewAppHasThisRepositorysFiles(t *testing.T) {
 	files, ours := snapshot(t, newApp(t, nil)), snapshot(t, filepath.Join(checkout, "infra"))
 	for name, content := range ours {
-		equal(t, files[filepath.ToSlash(filepath.Join("infra", name))], content)
+		equal(t, files[filepath.ToSlash(filepath.Join("infra", name))], strings.ReplaceAll(content, "FUNCTION_TRIGGER", "QUOTE"))
 	}
 	contains(t, files["azure.yaml"], "name: \"shop\"\n", "run: go tool sbfunc pack\n")
 }

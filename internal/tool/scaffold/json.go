@@ -15,7 +15,7 @@ import (
 )
 
 // jsonFile edits JSON in place, so the user's comments, order and layout stay.
-// After its first error it does nothing, and saveJSON returns that error.
+// After its first error it does nothing, and editJSON returns that error.
 type jsonFile struct {
 	*textFile
 	err error
@@ -30,19 +30,25 @@ type having map[string]string
 
 func (p jsonPath) to(steps ...any) jsonPath { return slices.Concat(p, steps) }
 
-func (c *changes) readJSON(name string) (*jsonFile, error) {
-	if _, err := jsonc.ReadFile(c.path(name)); err != nil { // for its limits, and errors that quote no secret
-		return nil, err
+// editJSON plans an edit of the file, if the app has it.
+func (c *changes) editJSON(name string, edit func(*jsonFile)) error {
+	if !c.exists(name) {
+		return nil
 	}
-	file, err := c.read(name)
-	return &jsonFile{textFile: file}, err
-}
-
-func (c *changes) saveJSON(file *jsonFile) error {
-	if file.err != nil {
-		return fmt.Errorf("%s: %w", file.name, file.err)
+	if c.planned(name) == nil {
+		if _, err := jsonc.ReadFile(c.path(name)); err != nil { // for its limits, and errors that quote no secret
+			return err
+		}
 	}
-	return c.update(file.textFile)
+	text, err := c.read(name)
+	if err != nil {
+		return err
+	}
+	file := &jsonFile{textFile: text}
+	if edit(file); file.err != nil {
+		return fmt.Errorf("%s: %w", name, file.err)
+	}
+	return c.update(text)
 }
 
 // find returns nil if there is no value at path.
@@ -111,6 +117,13 @@ func (f *jsonFile) set(path jsonPath, text string) {
 	}
 	parent := path[:len(path)-1]
 	f.appendTo(parent, "{}", oneLine(path[len(parent)])+": "+text)
+}
+
+// setIfMissing puts a string or a number at path, unless the user has a value there.
+func (f *jsonFile) setIfMissing(path jsonPath, value any) {
+	if !f.has(path) {
+		f.set(path, oneLine(value))
+	}
 }
 
 // push adds JSON text to the array at path, which it makes if need be.

@@ -2,55 +2,47 @@ package scaffold
 
 import (
 	"cmp"
-	"encoding/json"
-	"strings"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
 
-	"github.com/sbfunc/sbfunc/internal/format/jsonc"
+	"github.com/sbfunc/sbfunc/internal/tool/infra"
 )
 
-const parametersFile = "infra/main.parameters.json"
+// sessionDeliveries replaces the template's count where the broker alone can dead-letter, as in a session
+// with no retry queue. A message that has failed for good keeps its session waiting through each delivery.
+const sessionDeliveries = 20
 
-// deployedEntity is an entry of the parameter queues or subscriptions. See infra/types.bicep.
-type deployedEntity struct {
-	Topic    string         `json:"topic,omitempty"`
-	Name     string         `json:"name"`
-	Sessions bool           `json:"sessions,omitempty"`
-	Rules    []deployedRule `json:"rules,omitempty"`
-	// RetryQueue is nested, because it belongs to the function that listens on the entity.
-	RetryQueue deployedRetryQueue `json:"retryQueue,omitzero"`
+// parameterFiles returns the template's parameters for each environment.
+func (c *changes) parameterFiles() []string {
+	names, _ := fs.Glob(os.DirFS(c.dir), infra.AllParameters) // the pattern is well formed
+	return slices.DeleteFunc(names, func(name string) bool {
+		_, err := infra.Read(c.path(name))
+		return errors.Is(err, infra.ErrOtherTemplate)
+	})
 }
 
-type deployedRule struct {
-	Name string `json:"name"`
-	SQL  string `json:"sql"`
-}
-
-type deployedRetryQueue struct {
-	Name            string `json:"name"`
-	DuplicateWindow string `json:"duplicateWindow"`
-}
-
-// addToParameters adds the function's entities and settings to the deployment.
-func (c *changes) addToParameters(f Function) error {
+// addToParameters adds the function's entities and settings to each deployment.
+func (c *changes) addToParameters(f Function, n needs) error {
 	if !f.onBus() {
 		return nil
 	}
-	entity := deployedEntity{Topic: f.Topic, Name: cmp.Or(f.Queue, f.Subscription), Sessions: f.Sessions}
+	entity := infra.Entry{Topic: f.Topic, Name: cmp.Or(f.Queue, f.Subscription), Sessions: f.Sessions}
 	parameter, same := "queues", having{"name": entity.Name}
 	if f.Topic != "" {
 		parameter, same["topic"] = "subscriptions", f.Topic
 	}
 	if f.Filter != "" {
-		entity.Rules = []deployedRule{{ruleName, f.Filter}}
+		entity.Rules = []infra.Rule{{Name: ruleName, SQL: f.Filter}}
 	}
 	if f.RetryQueue {
-		entity.RetryQueue = deployedRetryQueue{f.retryName(), duplicateWindow}
-	}
-	if types, err := c.read("infra/types.bicep"); err == nil && (f.RetryQueue || f.Filter != "") && !strings.Contains(types.text, "retryQueue") {
-		c.advise(`The template in infra is too old for filters and retry queues. Replace its .bicep files with those that "sbfunc init" writes.`)
+		entity.RetryQueue = &infra.Entry{Name: f.retryName(), DuplicateWindow: duplicateWindow}
+	} else if f.Sessions {
+		entity.MaxDeliveryCount = sessionDeliveries
 	}
 
-	return c.editJSON(parametersFile, func(file *jsonFile) {
+	edit := func(file *jsonFile) {
 		entities := jsonPath{"parameters", parameter, "value"}
 		if entry := entities.to(same); !file.has(entry) {
 			file.push(entities, oneLine(entity))
@@ -62,29 +54,26 @@ func (c *changes) addToParameters(f Function) error {
 				file.set(entry.to("retryQueue"), oneLine(entity.RetryQueue))
 			}
 		}
-		file.addSettings(jsonPath{"parameters", "appSettings", "value"}, f.settings())
-	})
+		for _, name := range n.replyQueueNames() {
+			if replies := (jsonPath{"parameters", "replyEntities", "value"}); !file.has(replies.to(having{"name": name})) {
+				file.push(replies, oneLine(infra.Entry{Name: name, Sessions: name == callerReplies, TimeToLive: replyTimeToLive}))
+			}
+		}
+		file.addSettings(jsonPath{"parameters", "appSettings", "value"}, n.settings)
+	}
+	var errs []error
+	for _, name := range c.parameterFiles() {
+		errs = append(errs, c.editJSON(name, edit))
+	}
+	return errors.Join(errs...)
 }
 
-// requestDefaults returns the properties that the template gives a new entity.
+// requestDefaults returns the properties that the template gives a new entity, as far as the emulator allows.
 func (c *changes) requestDefaults() emulatedProperties {
-	var file struct {
-		Parameters struct {
-			LockDuration     struct{ Value string }
-			MaxDeliveryCount struct{ Value int }
-		}
-	}
-	// A file that is missing, or takes these from azd's variables, leaves Azure's defaults.
-	if text, err := jsonc.ReadFile(c.path(parametersFile)); err == nil {
-		_ = json.Unmarshal(text, &file)
-	}
-	lock := file.Parameters.LockDuration.Value
-	if !strings.HasPrefix(lock, "P") {
-		lock = "PT1M"
-	}
+	p, _ := infra.Read(c.path(infra.MainParameters)) // what it does not give is left to Azure's defaults
 	return emulatedProperties{
-		LockDuration:                     lock,
-		MaxDeliveryCount:                 cmp.Or(file.Parameters.MaxDeliveryCount.Value, deliveryCount),
+		LockDuration:                     cmp.Or(string(p.LockDuration.Value), "PT1M"),
+		MaxDeliveryCount:                 min(cmp.Or(p.MaxDeliveryCount.Value, deliveryCount), deliveryCount),
 		DeadLetteringOnMessageExpiration: true,
 	}
 }

@@ -8,7 +8,7 @@ import (
 
 const (
 	handlerPackage = library + "/handler"
-	routesFile     = handlerDir + "/routes.go"
+	routesFile     = "routes.go"
 )
 
 // registerProcess adds the process to the program's one handler.Functions literal.
@@ -26,7 +26,7 @@ func (c *changes) registerProcess(s source) error {
 		return ok && literal.Value == key
 	})
 	if len(literals) != 1 || len(named) > 0 {
-		c.advise("Register the process yourself. In %s, import %s, and add this to handler.Functions:\n  %s,", handlerDir, s.importAs(name), entry)
+		c.advise("Register the process yourself. In %s, import %s, and add this to handler.Functions:\n  %s,", c.main, s.importAs(name), entry)
 		return nil
 	}
 	file, literal := literals[0].file, literals[0].node
@@ -60,16 +60,16 @@ func (c *changes) registerRoute(s source) error {
 		file.addImport(s.importAs(name))
 		return c.saveGo(file)
 
-	case !served && len(starts) == 1 && len(starts[0].node.Args) > 0 && !starts[0].node.Ellipsis.IsValid() && !c.exists(routesFile):
+	case !served && len(starts) == 1 && len(starts[0].node.Args) > 0 && !starts[0].node.Ellipsis.IsValid() && !c.exists(c.inMain(routesFile)):
 		file, start := starts[0].file, starts[0].node
 		routes := program.unusedName("routes")
 		file.appendArgument(start, file.importName(handlerPackage)+".WithHTTP("+routes+"())")
-		if err := c.render(routesFile, "routes.go", map[string]string{"Func": routes, "Import": s.importAs(name), "Handle": handle}); err != nil {
+		if err := c.render(c.inMain(routesFile), "routes.go", map[string]string{"Func": routes, "Import": s.importAs(name), "Handle": handle}); err != nil {
 			return err
 		}
 		return c.saveGo(file)
 	}
-	c.advise("Register the route yourself. In %s, import %s, and add this to the mux that you pass to handler.WithHTTP:\n  mux%s", handlerDir, s.importAs(name), handle)
+	c.advise("Register the route yourself. In %s, import %s, and add this to the mux that you pass to handler.WithHTTP:\n  mux%s", c.main, s.importAs(name), handle)
 	return nil
 }
 

@@ -7,18 +7,14 @@ import (
 	"go/token"
 	"go/types"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"text/template"
 
-	"golang.org/x/mod/modfile"
+	"github.com/sbfunc/sbfunc/internal/tool/layout"
 )
 
-const (
-	library    = "github.com/sbfunc/sbfunc"
-	handlerDir = "cmd/handler"
-)
+const library = "github.com/sbfunc/sbfunc"
 
 //go:embed templates
 var templateFiles embed.FS
@@ -40,7 +36,7 @@ func (s source) Entity() string { return s.entity().String() }
 
 func newSource(f Function, appImportPath string) source {
 	name := strings.ToLower(strings.NewReplacer("-", "", "_", "").Replace(f.Name))
-	// Go gives these names a meaning, or cmd/handler uses them.
+	// Go gives these names a meaning, or the main package uses them.
 	taken := []string{"main", "init", "documentation", "handler", "http", "mux", "routes"}
 	if token.IsKeyword(name) || types.Universe.Lookup(name) != nil || slices.Contains(taken, name) {
 		name += "func"
@@ -67,14 +63,14 @@ func (c *changes) render(name, templateName string, data any) error {
 	return err
 }
 
-// addGo writes the function's process and test, and registers it in cmd/handler.
+// addGo writes the function's process and test, and registers it in the main package.
 func (c *changes) addGo(f Function, r route) error {
-	appImportPath := importPathOf(c.dir)
-	if appImportPath == "" || !c.exists(handlerDir) {
+	appImportPath := layout.FindModule(c.dir).ImportPath(c.dir)
+	if appImportPath == "" || c.main == "" {
 		if f.HTTP != "" {
-			return errors.New("an HTTP function is written in Go, but this app has no Go module with a cmd/handler: start one with sbfunc init")
+			return errors.New("an HTTP function is written in Go, but this app has no Go source: put its main package in cmd/handler, in a Go module")
 		}
-		c.advise("This app has no Go module with a cmd/handler, so name the function's process in the setting SBFUNC_%[1]s_COMMAND or SBFUNC_%[1]s_URL.", settingName(f.Name))
+		c.advise("This app has no Go source, so name the function's process in the setting %s or %s.", f.Setting("COMMAND"), f.Setting("URL"))
 		return nil
 	}
 	s := newSource(f, appImportPath)
@@ -97,21 +93,4 @@ func (c *changes) renderPackage(s source, file, kind string) error {
 		c.render(s.Name+"/"+file+".go", kind+".go", s),
 		c.render(s.Name+"/"+file+"_test.go", test+"_test.go", s),
 	)
-}
-
-// importPathOf returns the import path of dir, or "" if it is in no module.
-func importPathOf(dir string) string {
-	dir, err := filepath.Abs(dir)
-	if err != nil {
-		return ""
-	}
-	if goMod, err := (&changes{dir: dir}).read("go.mod"); err == nil {
-		return modfile.ModulePath([]byte(goMod.text))
-	}
-	if parent := filepath.Dir(dir); parent != dir {
-		if above := importPathOf(parent); above != "" {
-			return path.Join(above, filepath.Base(dir))
-		}
-	}
-	return ""
 }

@@ -3,7 +3,6 @@ package scaffold
 import (
 	"bytes"
 	"fmt"
-	"os"
 	"strings"
 
 	"golang.org/x/text/encoding"
@@ -28,7 +27,7 @@ var byteOrderMarks = map[string]encoding.Encoding{
 }
 
 func (c *changes) read(name string) (*textFile, error) {
-	raw, err := os.ReadFile(c.path(name))
+	raw, err := c.content(name)
 	if err != nil {
 		return nil, err
 	}
