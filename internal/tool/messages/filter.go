@@ -1,7 +1,6 @@
 package messages
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -18,7 +17,7 @@ type Filter struct {
 	Session string
 	// Since and Until bound the time at which the message was first sent. Until is not included.
 	Since, Until time.Time
-	// Match is text, in any letter case, in the body, the properties or the description.
+	// Match is text, in any letter case and layout, in the body, the properties or the description.
 	Match string
 	// Test is any further choice, such as a group on the console's page.
 	Test func(*Message) bool
@@ -35,7 +34,7 @@ func (f Filter) matches(m *Message) bool {
 		(len(f.Spans) == 0 || slices.ContainsFunc(f.Spans, func(s Span) bool { return s.contains(m.Position) })) &&
 		(f.Session == "" || f.Session == m.SessionID) &&
 		!m.EnqueuedTime.Before(f.Since) && (f.Until.IsZero() || m.EnqueuedTime.Before(f.Until)) &&
-		(f.Match == "" || m.mentions(strings.ToLower(f.Match))) &&
+		(f.Match == "" || m.mentions(f.Match)) &&
 		(f.Test == nil || f.Test(m))
 }
 
@@ -47,14 +46,4 @@ func (f Filter) namesReason(m *Message) bool {
 // isPast reports whether no message at p, or after it in its queue, can be chosen.
 func (f Filter) isPast(p Position) bool {
 	return len(f.Spans) > 0 && !slices.ContainsFunc(f.Spans, func(s Span) bool { return s.Last.Retry == p.Retry && s.Last.Number >= p.Number })
-}
-
-// mentions leaves out the numbers and times that the broker sets, which 1042 would match by chance.
-func (m *Message) mentions(lowerText string) bool {
-	texts := []string{m.MessageID, m.CorrelationID, m.SessionID, m.Label, m.ContentType, m.To, m.ReplyTo, m.ReplyToSessionID, m.PartitionKey, m.Reason, m.Description}
-	for _, p := range m.TypedProperties() {
-		texts = append(texts, fmt.Sprintf("%s=%s", p.Name, p.Value))
-	}
-	has := func(text string) bool { return strings.Contains(strings.ToLower(text), lowerText) }
-	return slices.ContainsFunc(texts, has) || has(m.Text())
 }
