@@ -60,7 +60,7 @@ func measureConsole(b *testing.B, cmd *exec.Cmd) {
 	for _, q := range searches {
 		c.await(c.function+"/dead?q="+q, "All 50,000 dead letters")
 	}
-	download, err := http.Get(c.function + "/download?all=1&q=odd&token=" + token)
+	download, err := http.PostForm(c.function+"/download", url.Values{"all": {"1"}, "q": {"odd"}, "token": {token}})
 	must(b, err)
 	defer download.Body.Close()
 	if n, err := io.Copy(io.Discard, download.Body); err != nil || n < 16_666<<10 {

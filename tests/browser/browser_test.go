@@ -132,6 +132,15 @@ func (b *tab) do(steps ...chromedp.Action[chromedp.Void]) {
 func (b *tab) open(path string) {
 	b.t.Helper()
 	b.do(chromedp.Navigate(b.rig.Origin + path))
+	b.until("true")
+}
+
+// back presses the browser's Back button, and waits for the page.
+func (b *tab) back() {
+	b.t.Helper()
+	b.until(`window.left = true`)
+	value[bool](b, `addEventListener("pagehide", () => (window.left = false)), setTimeout(() => history.back()), true`)
+	b.until(`!window.left`)
 }
 
 func evaluate[T any](b *tab, expression string) (T, error) {
@@ -155,11 +164,14 @@ func (b *tab) text() string {
 	return strings.Join(strings.Fields(text), " ")
 }
 
+// isLoaded is false while the script fetches the page that a link names.
+const isLoaded = `document.readyState === "complete" && !document.querySelector("[data-opening] #gate")`
+
 // until waits for an expression to be true, on this page or the next.
 func (b *tab) until(expression string) {
 	b.t.Helper()
 	consoletest.Await(b.t, expression, func() bool {
-		isTrue, _ := evaluate[bool](b, `document.readyState === "complete" && Boolean(`+expression+`)`)
+		isTrue, _ := evaluate[bool](b, isLoaded+` && Boolean(`+expression+`)`)
 		return isTrue
 	})
 }
@@ -208,7 +220,8 @@ func (b *tab) shortcuts(keys string) {
 	b.t.Helper()
 	b.until("true")
 	for key := range strings.SplitSeq(keys, "") {
-		if _, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: "keyDown", Key: key, Text: key}); err != nil {
+		event := input.DispatchKeyEventParams{Type: "keyDown", Key: strings.Replace(key, "\r", "Enter", 1), Text: key}
+		if _, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, event); err != nil {
 			b.t.Fatal(err)
 		}
 	}

@@ -60,7 +60,7 @@ func TestEveryPageFitsAndIsLabelled(t *testing.T) {
 	visit := func(name string, texts ...string) {
 		t.Helper()
 		b.see(texts...)
-		b.assertSound(name)
+		b.assertFitsAndIsLabelled(name)
 	}
 	visit("overview", "Dead 293", "Retrying 7")
 	b.open("/functions/Orders/dead")
@@ -105,8 +105,8 @@ func TestEveryPageFitsAndIsLabelled(t *testing.T) {
 const unlabelled = `[...document.querySelectorAll("a, button, progress, textarea, input:not([type=hidden])")]
 	.filter((e) => !(e.labels?.length || e.ariaLabel || e.matches("a, button") && e.textContent.trim())).map((e) => e.outerHTML)`
 
-// assertSound looks at the page in a wide window, light and dark, and in a narrow one.
-func (b *tab) assertSound(name string) {
+// assertFitsAndIsLabelled looks at the page in a wide window, light and dark, and in a narrow one.
+func (b *tab) assertFitsAndIsLabelled(name string) {
 	b.t.Helper()
 	if controls := value[[]string](b, unlabelled); len(controls) > 0 {
 		b.t.Errorf("%s has controls with no label: %q", name, controls)

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	cdpbrowser "github.com/chromedp/cdproto/browser"
+	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
@@ -55,6 +56,48 @@ func TestALinkHasNoTokenAndOpensForWhoeverHasOne(t *testing.T) {
 	colleague.see("All 2 dead letters in this group")
 	colleague.follow("Delete…")
 	colleague.see("Delete 2 dead letters?")
+
+	kept, err := chromedp.Call(b.ctx, network.GetCookies, network.GetCookiesParams{})
+	if err != nil || len(kept.Cookies) > 0 {
+		t.Errorf("the browser has the cookies %v (error %v), which it sends to every port", kept, err)
+	}
+}
+
+func TestBackReturnsToTheSamePlaceAndTicks(t *testing.T) {
+	b := signIn(t, withOrders(t, 40), deadLetters)
+	b.see("All 40 dead letters")
+	b.shortcuts("jjx")
+	b.follow("order-40")
+	b.back()
+	b.see("1 selected")
+	b.until(`scrollY > 1000`)
+	b.follow("Overview")
+	b.follow("Orders")
+	b.see("All 40 dead letters") // which a tick would hide
+}
+
+func TestADoubleClickSendsOnce(t *testing.T) {
+	rig := consoletest.Start(t, false)
+	b := signIn(t, rig, "/functions/Orders/send")
+	b.fill("body", "tea")
+	// The first half is sent without leaving the page, so that both surely reach the console.
+	b.until(`((form) => {
+		addEventListener("submit", (event) => {
+			event.preventDefault();
+			fetch(form.action, {method: "POST", body: new URLSearchParams(new FormData(form, form.send)), redirect: "manual"});
+		}, {once: true});
+		return form.send.click() ?? true;
+	})(document.querySelector("main form"))`)
+	consoletest.Await(t, "the first half", func() bool { return len(rig.Peek("orders")) == 1 })
+	b.until(`document.querySelector("main form").send.click() ?? true`)
+	b.see("The message was sent")
+	if sent := rig.Peek("orders"); len(sent) != 1 {
+		t.Errorf("a double click sent %d messages", len(sent))
+	}
+
+	b.back()
+	b.until(`document.querySelector("[name=body]").value === "tea" && (document.querySelector("main form").send.click() ?? true)`)
+	consoletest.Await(t, "a second message, sent on purpose", func() bool { return len(rig.Peek("orders")) == 2 })
 }
 
 func TestAWholeGroupIsResubmittedAndSurvivesAReload(t *testing.T) {
@@ -124,14 +167,15 @@ func TestSearchAndEditWithTheKeyboardAlone(t *testing.T) {
 func TestCallShowsTheReplyWhenItComes(t *testing.T) {
 	rig := consoletest.Start(t, false)
 	b := signIn(t, rig, "/functions/Orders/send")
-	b.fill("timeout", "5m")
 	b.fill("body", "tea?")
-	b.follow("Call")
+	b.fill("timeout", "5m")
+	b.shortcuts(kb.Enter)
 	b.see("Waiting for the reply")
 	if request := rig.Answer("orders", `{"total":9}`, nil); string(request.Body) != "tea?" {
 		t.Errorf("the request is %q", request.Body)
 	}
 	b.see(`"total": 9`)
+	assertHolds(t, rig, "orders")
 }
 
 func TestDownloadSavesTheSelection(t *testing.T) {
@@ -170,7 +214,7 @@ func TestMarkupInAMessageStaysText(t *testing.T) {
 	b.open(deadLetters + "/1")
 	b.see("body"+markup, "name"+markup, "value"+markup)
 	b.until(`!document.querySelector(".planted")`)
-	b.assertSound("markup")
+	b.assertFitsAndIsLabelled("markup")
 }
 
 func TestThePageSaysWhatIsAwayAndRecovers(t *testing.T) {

@@ -3,6 +3,7 @@ package console
 import (
 	"encoding/hex"
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -55,7 +56,7 @@ func showBody(raw, text, view string) body {
 
 func isText(s string) bool { return utf8.ValidString(s) && !strings.Contains(s, "\x00") }
 
-// formatJSON indents valid JSON, and keeps each value as it was written. It does not use
+// formatJSON indents valid JSON, and keeps each number as it was written. It does not use
 // json.Indent, whose output grows with the square of the depth.
 func formatJSON(text string) (tokens []token) {
 	const deepest, space = 16, " \t\r\n"
@@ -84,11 +85,25 @@ func formatJSON(text string) (tokens []token) {
 		case ":":
 			before.WriteString(": ")
 		default:
-			tokens = append(tokens, token{before.String(), classOf(word, rest), terminal.Line(word)})
+			tokens = append(tokens, token{before.String(), classOf(word, rest), terminal.Line(readable(word))})
 			before.Reset()
 		}
 	}
 	return append(tokens, token{Before: before.String()})
+}
+
+var jsonEscapes = regexp.MustCompile(`(\\u[[:xdigit:]]{4})+|\\.`)
+
+// readable writes "M\u00FCller" as "Müller". It leaves the escapes that JSON needs, and those of what would not show.
+func readable(value string) string {
+	return jsonEscapes.ReplaceAllStringFunc(value, func(escapes string) string {
+		var text string
+		_ = json.Unmarshal([]byte(`"`+escapes+`"`), &text) // the body is valid JSON
+		if strings.ContainsAny(text, "\"\\\uFFFD") || terminal.Line(text) != text {
+			return escapes
+		}
+		return text
+	})
 }
 
 // nextJSON returns the punctuation or the value that valid JSON starts with.

@@ -13,6 +13,7 @@ import (
 
 // A choice is some of a function's dead letters, as a link or a form names them:
 // by q (a search), reason, error (the key of similar errors) and seq (positions).
+// It carries the order of their list along.
 type choice url.Values
 
 func choiceOf(form url.Values) choice {
@@ -25,6 +26,9 @@ func choiceOf(form url.Values) choice {
 			c[name] = form[name][:1]
 		}
 	}
+	if form.Get("order") == newest {
+		c["order"] = []string{newest}
+	}
 	if form.Has("seq") {
 		c["seq"] = form["seq"]
 	}
@@ -32,6 +36,10 @@ func choiceOf(form url.Values) choice {
 }
 
 func (c choice) Search() string { return url.Values(c).Get("q") }
+
+const newest = "newest"
+
+func (c choice) NewestFirst() bool { return c["order"] != nil }
 
 func (c choice) Query() string { return url.Values(c).Encode() }
 
@@ -50,8 +58,22 @@ func (c choice) without(names ...string) choice {
 	return c
 }
 
-// in returns the path of the choice's list.
-func (c choice) in(f *function) string {
+// Unsearched returns the fields that a search keeps.
+func (c choice) Unsearched() choice { return c.without("q") }
+
+// Ungrouped returns the same search in all the groups.
+func (c choice) Ungrouped() choice { return c.without("reason", "error") }
+
+// Reordered returns the same dead letters in the other order.
+func (c choice) Reordered() choice {
+	if c.NewestFirst() {
+		return c.without("order")
+	}
+	return c.with("order", newest)
+}
+
+// In returns the path of the choice's list.
+func (c choice) In(f *function) string {
 	return strings.TrimSuffix(f.Path+"/dead?"+c.Query(), "?")
 }
 
@@ -92,7 +114,7 @@ func (c choice) filter() (messages.Filter, error) {
 		f.Reasons = c["reason"] // which is the consent to repeat finished work
 	}
 	has := c.group()
-	f.Test = func(m *messages.Message) bool { return has(reasonKey(shownReason(m)), errorKey(m.Description)) }
+	f.Test = func(m *messages.Message) bool { return has(reasonKey(shownReason(m)), keyOf(similarity(m))) }
 	return f, nil
 }
 

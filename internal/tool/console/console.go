@@ -6,7 +6,6 @@
 package console
 
 import (
-	"context"
 	"net/http"
 	"slices"
 	"sync"
@@ -22,6 +21,8 @@ type Options struct {
 	ReadOnly bool
 	// Notify hears what each resubmit and delete has done, since the page forgets it with the console.
 	Notify messages.Notifier
+	// Now is the clock by which figures age and are read again. The default is time.Now.
+	Now func() time.Time
 }
 
 // Console is a running console. It does not connect to a bus until a page needs it.
@@ -45,7 +46,10 @@ func Start(options Options) (*Console, error) {
 	if err != nil {
 		return nil, err
 	}
-	work := newBackground()
+	if options.Now == nil {
+		options.Now = time.Now
+	}
+	work := newBackground(options.Now)
 	c := &Console{options: options, guard: newGuard(listener.Addr()), work: work, listings: newListings(work), jobs: &jobs{work: work}}
 	c.server = &http.Server{Handler: c.handler(), ReadHeaderTimeout: 10 * time.Second}
 	go func() { _ = c.server.Serve(listener) }() // ends with Close
@@ -92,73 +96,4 @@ func (c *Console) Close() {
 	for _, f := range c.opened {
 		f.Close()
 	}
-}
-
-// background runs what outlasts a request.
-type background struct {
-	ctx    context.Context
-	cancel context.CancelFunc
-
-	mu      sync.Mutex // orders start and stop
-	running sync.WaitGroup
-}
-
-func newBackground() *background {
-	b := new(background)
-	b.ctx, b.cancel = context.WithCancel(context.Background())
-	return b
-}
-
-// A task is one piece of background work.
-type task struct {
-	cancel context.CancelFunc
-	done   chan struct{}
-}
-
-// start does not run f once the console has closed.
-func (b *background) start(f func(context.Context)) task {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	ctx, cancel := context.WithCancel(b.ctx)
-	t := task{cancel, make(chan struct{})}
-	if ctx.Err() == nil {
-		b.running.Go(func() {
-			defer close(t.done)
-			defer cancel()
-			f(ctx)
-		})
-	}
-	return t
-}
-
-func (b *background) stop() {
-	b.mu.Lock()
-	b.cancel()
-	b.mu.Unlock()
-	b.running.Wait()
-}
-
-// moment is how long a page waits for a task, so that a quick one never shows as loading.
-const moment = 250 * time.Millisecond
-
-// await waits until the tasks have ended, for a moment at most.
-func await(tasks ...task) {
-	deadline := time.After(moment)
-	for _, t := range tasks {
-		select {
-		case <-t.done:
-		case <-deadline:
-			return
-		}
-	}
-}
-
-// isDue reports whether to read again what was last read from began to ended.
-// The pause grows with the cost, so an open page keeps the broker busy a tenth of the time at most.
-func isDue(began, ended time.Time, failed bool) bool {
-	const shortest = 2 * time.Second
-	if failed {
-		return time.Since(ended) > shortest
-	}
-	return !ended.IsZero() && time.Since(ended) > max(shortest, 10*ended.Sub(began))
 }

@@ -85,7 +85,7 @@ func (c *Console) edit(r request) (*page, error) {
 		return nil, err
 	}
 	change := func(context.Context, *messages.Message) ([]byte, error) { return changed, nil }
-	return r.redirect(c.resubmit(r.function, choice{}, messages.Resubmission{Filter: filter, Change: change}).URL())
+	return r.redirect(c.resubmit(r, choice{}, messages.Resubmission{Filter: filter, Change: change}).URL())
 }
 
 // A browser sends every line break of a field as CRLF.

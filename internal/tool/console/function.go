@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"net/url"
-	"sync"
-	"time"
 
 	"github.com/sbfunc/sbfunc/internal/tool/messages"
 )
@@ -18,16 +16,13 @@ type function struct {
 	// removing is full while dead letters are resubmitted or deleted. Two runs would lock each other's.
 	removing chan struct{}
 
-	mu           sync.Mutex
-	last         counts
-	began, ended time.Time // of the latest count; ended is zero while that runs
+	status  watch[messages.Status]
+	reasons watch[reasons]
 }
 
 func newFunction(target *messages.Target) *function {
 	name := cmp.Or(target.Function(), target.Entity().String())
-	f := &function{Target: target, Name: name, Path: "/functions/" + url.PathEscape(name), removing: make(chan struct{}, 1)}
-	f.last.Function = f
-	return f
+	return &function{Target: target, Name: name, Path: "/functions/" + url.PathEscape(name), removing: make(chan struct{}, 1)}
 }
 
 // is reports whether a target that was opened later is the same as f's.
@@ -39,58 +34,47 @@ func (f *function) is(t *messages.Target) bool {
 type counts struct {
 	Function *function
 	messages.Status
-	Known bool
-	Slow  bool // a count has been under way for long
-	Err   error
+	freshness
+}
+
+// Of returns the count of all that a tab lists.
+func (c counts) Of(tab string) messages.Count {
+	switch tab {
+	case "dead":
+		return c.Dead
+	case "retrying":
+		return c.Retrying
+	default:
+		c.Waiting.Add(c.Scheduled)
+		return c.Waiting
+	}
+}
+
+func (c *counts) set(tab string, n int) {
+	switch count := (messages.Count{N: int64(n)}); tab {
+	case "dead":
+		c.Dead = count
+	case "retrying":
+		c.Retrying = count
+	default:
+		c.Waiting, c.Scheduled = count, messages.Count{}
+	}
 }
 
 // count returns the latest counts of every function, and has the old ones read again.
 func (c *Console) count() []counts {
 	functions, _ := c.app()
-	var started []task
+	var readings []task
 	for _, f := range functions {
-		if t, isNew := f.recount(c.work); isNew {
-			started = append(started, t)
-		}
+		readings = append(readings, f.status.refresh(c.work, func(ctx context.Context) (messages.Status, error) {
+			return f.Status(ctx, messages.StatusOptions{})
+		}))
 	}
-	await(started...)
-	all := make([]counts, len(functions))
-	for i, f := range functions {
-		f.mu.Lock()
-		all[i] = f.last
-		all[i].Slow = !f.began.IsZero() && f.ended.IsZero() && time.Since(f.began) > 10*time.Second
-		f.mu.Unlock()
+	await(readings...)
+	var all []counts
+	for _, f := range functions {
+		status := f.status.answer(c.work.now())
+		all = append(all, counts{f, status.Value, status.freshness})
 	}
 	return all
-}
-
-func (f *function) recount(work *background) (_ task, isNew bool) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if !f.began.IsZero() && (f.ended.IsZero() || !isDue(f.began, f.ended, f.last.Err != nil)) {
-		return task{}, false
-	}
-	f.began, f.ended = time.Now(), time.Time{}
-	return work.start(func(ctx context.Context) {
-		status, err := f.Status(ctx, messages.StatusOptions{})
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		if f.last.Err, f.ended = err, time.Now(); err == nil {
-			f.last.Status, f.last.Known = status, true
-		}
-	}), true
-}
-
-// changed has the next page count again.
-func (f *function) changed() {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if !f.ended.IsZero() {
-		f.began = time.Time{}
-	}
-}
-
-func (c *Console) overview(request) (*page, error) {
-	_, err := c.app()
-	return &page{template: "overview", Title: "Overview", Section: "/", Live: true, Data: err}, nil
 }

@@ -27,7 +27,7 @@ type group struct {
 
 // groupRows returns the group of all rows, with those of their reasons and errors below it.
 func groupRows(f *function, rows []*row, c choice) *group {
-	all := &group{ID: "all", Title: "All", Count: len(rows), URL: c.without("reason", "error").in(f), Current: !c.HasGroup()}
+	all := &group{ID: "all", Title: "All", Count: len(rows), URL: c.Ungrouped().In(f), Current: !c.HasGroup()}
 	for _, r := range rows {
 		all.add(r.reasonKey, r).add(r.errorKey, r)
 	}
@@ -35,18 +35,28 @@ func groupRows(f *function, rows []*row, c choice) *group {
 		ofReason := c.without("error").with("reason", terminal.Line(reason.first.Reason()))
 		inReason := c["reason"] != nil && reasonKey(c["reason"][0]) == reason.first.reasonKey
 		reason.ID, reason.Title = reason.first.reasonKey.String(), cmp.Or(reason.first.Reason(), "No reason")
-		reason.URL, reason.Current = ofReason.in(f), inReason && c["error"] == nil
+		reason.URL, reason.Current = ofReason.In(f), inReason && c["error"] == nil
 
+		var texts []string
 		for _, similar := range reason.keepLargest(maxErrors) {
+			texts = append(texts, similar.commonText())
+		}
+		for i, similar := range reason.Groups {
 			id := similar.first.errorKey.String()
-			similar.ID, similar.Title = reason.ID+id, cmp.Or(similar.first.Description, "No description")
-			if similar.mixed {
-				similar.Title = pattern(similar.Title)
-			}
-			similar.URL, similar.Current = ofReason.with("error", id).in(f), inReason && slices.Contains(c["error"], id)
+			similar.ID, similar.Title = reason.ID+id, differing(texts[i], texts)
+			similar.URL, similar.Current = ofReason.with("error", id).In(f), inReason && slices.Contains(c["error"], id)
 		}
 	}
 	return all
+}
+
+// commonText returns what the group's errors have in common, which is the whole of a short one that they all share.
+func (g *group) commonText() string {
+	common, description := g.first.pattern.Value(), g.first.Description
+	if !g.mixed && len(description) <= shortTitle && pattern(description) == common {
+		common = description
+	}
+	return cmp.Or(common, description, "No description")
 }
 
 // add counts a row in the group below g that k names, and returns that group.
@@ -73,17 +83,4 @@ func (g *group) keepLargest(n int) []*group {
 		g.Rest -= shown.Count
 	}
 	return g.Groups
-}
-
-// current returns the title of the group that is chosen, or "".
-func (g *group) current() string {
-	for _, below := range g.Groups {
-		if below.Current {
-			return below.Title
-		}
-		if title := below.current(); title != "" {
-			return title
-		}
-	}
-	return ""
 }

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/subtle"
 	"errors"
@@ -19,18 +20,17 @@ const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src
 
 // A guard keeps out other users of the machine, and other sites in the user's browser.
 //
-// A browser sends a cookie to every port of a host, so any server on loopback may see it.
-// The cookie therefore holds a key that only reads. A change needs the token itself, which
-// the script keeps in the storage of this one origin, and which no page contains.
+// Every request needs the token. There is no cookie, because a browser would send it to every
+// port of the host. The script keeps the token in the storage of this one origin, and no page
+// contains it. So a link opens on the page that asks for the token, and the script fetches the real one.
 type guard struct {
-	token, readKey string
-	cookie         string   // its name has the port, so that two consoles can be open
-	hosts          []string // the listener's own comes first
+	token string
+	hosts []string // the listener's own comes first
 }
 
 func newGuard(address net.Addr) *guard {
 	_, port, _ := net.SplitHostPort(address.String())
-	return &guard{token: rand.Text(), readKey: rand.Text(), cookie: "sbfunc-" + port, hosts: []string{address.String(), "localhost:" + port}}
+	return &guard{token: rand.Text(), hosts: []string{address.String(), "localhost:" + port}}
 }
 
 // screen refuses a request that another site has made, whatever credential it has.
@@ -55,7 +55,7 @@ func (g *guard) screen(next http.Handler) http.Handler {
 	})
 }
 
-// admit lets in a GET with the token or the cookie, and a POST with the token in its form.
+// admit lets in a POST with the token in its form, and a GET with it in a header or in the address.
 func (g *guard) admit(w http.ResponseWriter, r *http.Request) error {
 	r.Body = http.MaxBytesReader(w, r.Body, maxForm)
 	if err := r.ParseForm(); err != nil {
@@ -64,24 +64,15 @@ func (g *guard) admit(w http.ResponseWriter, r *http.Request) error {
 		}
 		return refuse(http.StatusBadRequest, "The request cannot be read: %v", err)
 	}
-	cookie, noCookie := r.Cookie(g.cookie)
-	switch {
-	case r.Method == http.MethodPost:
-		if equal(r.PostForm.Get("token"), g.token) {
-			return nil
-		}
-	case equal(strings.TrimSpace(r.Form.Get("token")), g.token):
-		// Lax lets a link from a chat or a ticket open. It gives that site nothing, since a GET changes nothing.
-		http.SetCookie(w, &http.Cookie{Name: g.cookie, Value: g.readKey, Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode})
-		return nil
-	case noCookie == nil && equal(cookie.Value, g.readKey):
-		return nil
+	given := r.PostForm.Get("token")
+	if r.Method != http.MethodPost {
+		given = cmp.Or(r.Form.Get("token"), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
 	}
-	return errLocked
+	if subtle.ConstantTimeCompare([]byte(given), []byte(g.token)) != 1 {
+		w.Header().Set("WWW-Authenticate", "Bearer")
+		return errLocked
+	}
+	return nil
 }
 
 var errLocked = errors.New("the request has no valid token")
-
-func equal(given, secret string) bool {
-	return subtle.ConstantTimeCompare([]byte(given), []byte(secret)) == 1
-}

@@ -3,6 +3,7 @@ package console_test
 import (
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,12 +14,22 @@ import (
 var (
 	pages = []string{
 		"/", "/frame", "/jobs", "/find?id=order-1", ordersPage + "/dead", ordersPage + "/waiting", ordersPage + "/retrying",
-		ordersPage + "/dead/1", ordersPage + "/dead/1/body", ordersPage + "/download?all=1",
+		ordersPage + "/dead/1",
 	}
+	files   = []string{ordersPage + "/dead/1/body", ordersPage + "/download?all=1"}
 	changes = []string{
 		ordersPage + "/delete", ordersPage + "/resubmit", ordersPage + "/send", ordersPage + "/dead/1/edit", "/jobs/x/confirm", "/jobs/x/cancel",
 	}
 )
+
+// open asks for a page or a file.
+func (v *visitor) open(path string) answer {
+	v.t.Helper()
+	if slices.Contains(files, path) {
+		return v.post(path)
+	}
+	return v.get(path)
+}
 
 func TestListensOnLoopbackOnly(t *testing.T) {
 	for _, address := range []string{":0", "0.0.0.0:0", "[::]:0", "example.invalid:0", "5380"} {
@@ -36,14 +47,20 @@ func TestNothingIsShownWithoutTheToken(t *testing.T) {
 	v := visit(t, false)
 	v.Bury("orders", consoletest.Letters(1, 1, "order-%d", "Broken", "fault %d")...)
 	another := consoletest.Start(t, false)
-	for _, path := range append(pages, "/functions/Unknown/dead", "/?token=", "/?token="+another.Token) {
-		a := v.do(http.DefaultClient, v.request(path, nil)).assert(http.StatusUnauthorized, "needs its token")
-		if text := a.text(); strings.Contains(text, "Orders") || strings.Contains(text, "Broken") || a.header.Get("Set-Cookie") != "" {
-			t.Errorf("%s gave a stranger %q and %v", path, text, a.header)
+	v.do(http.DefaultClient, v.request("/?token="+v.Token, nil)).assert(http.StatusOK, "Orders") // and leaves no cookie
+	for _, path := range slices.Concat(pages, files, []string{"/functions/Unknown/dead", "/?token=", "/?token=" + another.Token}) {
+		wrong := v.request(path, nil)
+		wrong.Header.Set("Authorization", "Bearer "+another.Token)
+		requests := []*http.Request{v.request(path, nil), wrong}
+		if slices.Contains(files, path) {
+			requests = append(requests, v.request(path, url.Values{}))
+		}
+		for _, r := range requests {
+			v.do(http.DefaultClient, r).assert(http.StatusUnauthorized, "needs its token").assertLacks("Orders", "Broken")
 		}
 	}
-	for _, path := range pages {
-		header := v.get(path).assert(http.StatusOK).header
+	for _, path := range slices.Concat(pages, files) {
+		header := v.open(path).assert(http.StatusOK).header
 		policy := header.Get("Content-Security-Policy")
 		if !strings.HasPrefix(policy, "default-src 'none'") || !strings.Contains(policy, "frame-ancestors 'none'") || strings.Contains(policy, "unsafe") ||
 			header.Get("X-Content-Type-Options") != "nosniff" || header.Get("Cache-Control") != "no-store" {
@@ -55,13 +72,11 @@ func TestNothingIsShownWithoutTheToken(t *testing.T) {
 func TestAChangeNeedsAPostWithTheToken(t *testing.T) {
 	v := visit(t, false)
 	v.Bury("orders", consoletest.Letters(1, 1, "order-%d", "Broken", "fault %d")...)
-	origin, _ := url.Parse(v.Origin)
-	cookie := v.client.Jar.Cookies(origin)[0].Value
 	job := v.await(v.post(ordersPage+"/delete", "all", "1").path, "Delete 1 dead letter?")
 
 	for _, path := range append(changes, job.path+"/confirm") {
-		for _, token := range []string{"", cookie} { // any server on loopback may have seen the cookie
-			v.do(v.client, v.request(path, url.Values{"token": {token}, "all": {"1"}, "body": {"x"}})).assert(http.StatusUnauthorized)
+		for _, token := range []string{"", "wrong"} {
+			v.signed(v.request(path, url.Values{"token": {token}, "all": {"1"}, "body": {"x"}})).assert(http.StatusUnauthorized)
 		}
 		v.get(path + "?all=1&body=x&token=" + v.Token)
 	}
@@ -102,8 +117,8 @@ func TestReadOnlyShowsAllAndChangesNothing(t *testing.T) {
 	v := visit(t, true)
 	v.Bury("orders", consoletest.Letters(1, 1, "order-%d", "Broken", "fault %d")...)
 	v.await(ordersPage+"/dead", "order-1", "Read-only")
-	for _, path := range pages {
-		if text := v.get(path).assert(http.StatusOK).text(); strings.Contains(text, "Resubmit…") || strings.Contains(text, "Delete…") || strings.Contains(text, "Send") {
+	for _, path := range slices.Concat(pages, files) {
+		if text := v.open(path).assert(http.StatusOK).text(); strings.Contains(text, "Resubmit…") || strings.Contains(text, "Delete…") || strings.Contains(text, "Send") {
 			t.Errorf("%s offers a change: %s", path, text)
 		}
 	}
@@ -121,7 +136,7 @@ func TestBadRequestsAreExplained(t *testing.T) {
 	v.get("/functions/Gone/dead").assert(http.StatusNotFound, `no function "Gone"`)
 	v.get(ordersPage+"/dead/x").assert(http.StatusNotFound, "no page")
 	v.get(ordersPage+"/dead/99").assert(http.StatusNotFound, "The message is gone")
-	v.get(ordersPage+"/download?seq=99").assert(http.StatusNotFound, "The message is gone")
+	v.post(ordersPage+"/download?seq=99").assert(http.StatusNotFound, "The message is gone")
 	v.get("/jobs/x").assert(http.StatusNotFound, "does not know that action")
 	v.await(ordersPage+"/dead?page=9999999999999999999999", "order-1")
 	v.await(ordersPage+"/dead?page=-1&error=zz", "This group is empty")
@@ -161,7 +176,7 @@ func TestAMessagesTextIsNeverMarkup(t *testing.T) {
 			t.Errorf("%s has a message's markup", a.path)
 		}
 	}
-	saved := v.get(ordersPage + "/dead/1/body")
+	saved := v.post(ordersPage + "/dead/1/body")
 	if saved.header.Get("Content-Type") != "application/octet-stream" || !strings.HasPrefix(saved.header.Get("Content-Disposition"), "attachment") {
 		t.Errorf("a body that calls itself text/html is served with %v", saved.header)
 	}

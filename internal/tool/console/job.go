@@ -36,6 +36,9 @@ const (
 type job struct {
 	task
 	confirmed chan float64 // the rate
+	// rested is closed, by rest, once the job has ended or waits for a person.
+	rested chan struct{}
+	rest   func()
 
 	mu     sync.Mutex
 	report report
@@ -43,6 +46,7 @@ type job struct {
 
 // A report is what a job has to show. Its slices are only ever appended to.
 type report struct {
+	press     key // that started it
 	ID        string
 	Function  *function
 	Action    string // Resubmit, Delete, Send or Call
@@ -96,10 +100,26 @@ type jobs struct {
 }
 
 // start waits a moment for the job, so that its page opens on the result of a quick one.
+// The second half of a double click gets the job that the first has started.
 func (js *jobs) start(first report, run func(context.Context, *job) error) report {
+	js.mu.Lock()
+	i := slices.IndexFunc(js.all, func(j *job) bool { return first.press != 0 && j.now().press == first.press })
+	if i < 0 {
+		js.trim()
+		i, js.all = 0, slices.Insert(js.all, 0, js.launch(first, run))
+	}
+	j := js.all[i]
+	js.mu.Unlock()
+	await(task{done: j.rested})
+	return j.now()
+}
+
+func (js *jobs) launch(first report, run func(context.Context, *job) error) *job {
 	first.ID, first.Began = strings.ToLower(rand.Text()[:12]), time.Now()
-	j := &job{report: first, confirmed: make(chan float64, 1)}
+	j := &job{report: first, confirmed: make(chan float64, 1), rested: make(chan struct{})}
+	j.rest = sync.OnceFunc(func() { close(j.rested) })
 	j.task = js.work.start(func(ctx context.Context) {
+		defer j.rest()
 		err := run(ctx, j)
 		j.update(func(r *report) {
 			switch {
@@ -112,17 +132,13 @@ func (js *jobs) start(first report, run func(context.Context, *job) error) repor
 			}
 		})
 	})
-	js.keep(j)
-	await(j.task)
-	return first
+	return j
 }
 
-// keep cancels the oldest questions that nobody has answered, since each holds a plan.
-func (js *jobs) keep(j *job) {
-	js.mu.Lock()
-	defer js.mu.Unlock()
+// trim cancels the oldest questions that nobody has answered, since each holds a plan.
+func (js *jobs) trim() {
 	var unanswered, ended int
-	js.all = slices.DeleteFunc(slices.Insert(js.all, 0, j), func(j *job) bool {
+	js.all = slices.DeleteFunc(js.all, func(j *job) bool {
 		switch r := j.now(); {
 		case r.Stage == asking:
 			if unanswered++; unanswered > maxUnanswered {

@@ -1,11 +1,13 @@
 package console_test
 
 import (
+	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/sbfunc/sbfunc/internal/tool/console/consoletest"
@@ -145,13 +147,37 @@ func TestABadEditKeepsTheDeadLetterAndWhatWasTyped(t *testing.T) {
 func TestSend(t *testing.T) {
 	v := visit(t, false)
 	v.post(ordersPage+"/send", "body", "typed", "properties", "size:int=big").assert(http.StatusUnprocessableEntity, "Nothing was sent", "not of type int", "typed")
-	sent := v.post(ordersPage+"/send", "body", "{\r\n}", "properties", "size:int=7\r\n\r\nregion=eu", "BrokerProperties.MessageId", "order-1")
+	sent := v.post(ordersPage+"/send", "body", "{\r\n}", "properties", "size : int = 7\r\n\r\n region = eu \r\nrule=a = b", "BrokerProperties.MessageId", "order-1")
 	sent = v.await(sent.path, "The message was sent")
 	m := v.assertHolds("orders", "order-1")[0]
-	if string(m.Body) != "{\n}" || *m.ContentType != "application/json" || m.ApplicationProperties["size"] != int64(7) || m.ApplicationProperties["region"] != "eu" {
+	if string(m.Body) != "{\n}" || *m.ContentType != "application/json" || !maps.Equal(m.ApplicationProperties, map[string]any{"size": int64(7), "region": "eu", "rule": "a = b"}) {
 		t.Errorf("sent %q as %s with %#v", m.Body, *m.ContentType, m.ApplicationProperties)
 	}
-	v.get(sent.link("Send another")).assert(http.StatusOK, "size:int=7")
+	v.get(sent.link("Send another")).assert(http.StatusOK, "size : int = 7")
+}
+
+func TestADoubleClickActsOnce(t *testing.T) {
+	v := visit(t, false)
+	v.Bury("emails", consoletest.Letters(1, 1, "email-%d", "Broken", "fault %d")...)
+	doubleClick := func(path string, fields ...string) answer {
+		var halves [2]answer
+		var both sync.WaitGroup
+		for i := range halves {
+			both.Go(func() { halves[i] = v.post(path, fields...) })
+		}
+		if both.Wait(); halves[0].path != halves[1].path {
+			t.Errorf("%s started both %s and %s", path, halves[0].path, halves[1].path)
+		}
+		return halves[1]
+	}
+	v.await(doubleClick(ordersPage+"/send", "visit", "first", "body", "tea", "send", "").path, "The message was sent")
+	v.await(doubleClick(ordersPage+"/send", "visit", "first", "body", "rum", "send", "").path, "The message was sent")
+	v.await(doubleClick(ordersPage+"/send", "visit", "second", "body", "tea", "send", "").path, "The message was sent")
+	if sent := v.Peek("orders"); len(sent) != 3 {
+		t.Errorf("three double clicks sent %d messages", len(sent))
+	}
+	doubleClick("/functions/Emails/send", "visit", "third", "call", "")
+	doubleClick("/functions/Emails/delete", "visit", "fourth", "all", "1").assert(http.StatusOK, "Activity 2 open")
 }
 
 func TestCall(t *testing.T) {

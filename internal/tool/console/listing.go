@@ -12,13 +12,17 @@ import (
 	"github.com/sbfunc/sbfunc/internal/tool/messages"
 )
 
-const longestID, longestText = 128, 200
+const (
+	longestID, longestText = 128, 200
+	maxLongPatterns        = 1000 // in one listing
+)
 
 // A row is what a list shows of a message. It has no body, and its texts are short.
 type row struct {
 	function *function // nil for a reply
 	entity   unique.Handle[string]
 	reason   unique.Handle[string]
+	pattern  unique.Handle[string] // of its whole description
 
 	Position        messages.Position
 	State           messages.State
@@ -30,11 +34,12 @@ type row struct {
 }
 
 func newRow(f *function, m *messages.Message) *row {
+	similar := similarity(m)
 	return &row{
-		function: f, entity: unique.Make(m.Entity.String()), reason: unique.Make(shownReason(m)),
+		function: f, entity: unique.Make(m.Entity.String()), reason: unique.Make(shownReason(m)), pattern: unique.Make(similar),
 		Position: m.Position, State: m.State, ID: shorten(m.MessageID, longestID), Description: shorten(firstLine(m.Description), longestText),
 		Sent: m.EnqueuedTime, Due: m.Due, Attempts: int(m.Attempts),
-		reasonKey: reasonKey(shownReason(m)), errorKey: errorKey(m.Description),
+		reasonKey: reasonKey(shownReason(m)), errorKey: keyOf(similar),
 	}
 }
 
@@ -64,7 +69,9 @@ type source struct {
 	limit    int       // of rows
 	// live sources are read again while a page shows them. Others are only when a person opens the page.
 	live bool
-	rows reader
+	// afresh has a person wait for a new reading, and never see the last.
+	afresh bool
+	rows   reader
 }
 
 // A reader may go on after an error.
@@ -80,19 +87,23 @@ type listing struct {
 
 // A snapshot is how far a listing has come.
 type snapshot struct {
-	Key          key
-	Rows         []*row // only ever appended to
-	Notes        []string
-	Err          error
-	Full         bool // the limit was reached
-	Stopped      bool // by the user
-	Began, Ended time.Time
+	timing
+	Age     time.Duration // since it ended
+	Key     key
+	Rows    []*row // only ever appended to
+	Notes   []string
+	Err     error
+	Full    bool // the limit was reached
+	Stopped bool // by the user
+	Partial bool // the broker did not show every message
 }
 
-func (s snapshot) Reading() bool { return s.Ended.IsZero() }
+func (s snapshot) Old() bool { return s.Age > oldAfter }
 
 // Whole reports whether the rows are all that the source has.
-func (s snapshot) Whole() bool { return !s.Reading() && s.Err == nil && !s.Full && !s.Stopped }
+func (s snapshot) Whole() bool {
+	return !s.Reading() && s.Err == nil && !s.Full && !s.Stopped && !s.Partial
+}
 
 func (l *listing) update(change func(*snapshot)) {
 	l.mu.Lock()
@@ -107,8 +118,19 @@ func (l *listing) now() snapshot {
 }
 
 func (l *listing) read(ctx context.Context, from source) {
-	notify := func(note string) { l.update(func(s *snapshot) { s.Notes = append(slices.Clip(s.Notes), note) }) }
+	notify := func(note string) {
+		l.update(func(s *snapshot) { s.Notes, s.Partial = append(slices.Clip(s.Notes), note), true })
+	}
+	long := map[key]bool{}
 	for r, err := range from.rows(ctx, notify) {
+		// The large groups are among the first, and only their titles need a long pattern whole.
+		if r != nil && len(r.pattern.Value()) > longestText && !long[r.errorKey] {
+			if len(long) < maxLongPatterns {
+				long[r.errorKey] = true
+			} else {
+				r.pattern = unique.Make("")
+			}
+		}
 		var full bool
 		l.update(func(s *snapshot) {
 			switch {

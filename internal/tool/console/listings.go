@@ -59,20 +59,26 @@ func (ls *listings) view(from source, isPoll bool) snapshot {
 		}
 	}
 	s := k.shown.now()
-	s.Key = id
+	if s.Key = id; !s.Reading() {
+		s.Age = ls.work.now().Sub(s.ended)
+	}
 	return s
 }
 
 func (ls *listings) keep(id key, from source, isPoll bool) (k *kept, started *listing) {
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
+	now := ls.work.now()
+	if k = ls.kept[id]; k != nil && !isPoll && k.shown.now().isSpent(from) {
+		ls.drop(id)
+	}
 	if k = ls.kept[id]; k == nil {
-		started = ls.start(from)
+		started = ls.start(from, timing{began: now})
 		k = &kept{function: from.function, shown: started}
 		k.abandon = time.AfterFunc(readFor, func() { ls.forget(func(other *kept) bool { return other == k }) })
 		ls.kept[id] = k
-	} else if k.next == nil && k.shown.now().isStale(from, isPoll) {
-		started = ls.start(from)
+	} else if last := k.shown.now(); k.next == nil && last.isStale(from, isPoll, now) {
+		started = ls.start(from, last.next(now))
 		k.next = started
 	}
 	k.seen = time.Now()
@@ -85,28 +91,34 @@ func (ls *listings) keep(id key, from source, isPoll bool) (k *kept, started *li
 	return k, started
 }
 
-func (s snapshot) isStale(from source, isPoll bool) bool {
+// isSpent reports whether a person who asks again must not get this answer again.
+// One who has just been told that there is nothing is waiting for something to come.
+func (s snapshot) isSpent(from source) bool {
+	return !s.Reading() && !s.Stopped && (from.afresh || s.Err == nil && len(s.Rows) == 0)
+}
+
+func (s snapshot) isStale(from source, isPoll bool, now time.Time) bool {
 	switch {
 	case s.Reading() || s.Stopped:
 		return false
 	case s.Err != nil: // a search of the whole app goes on after an error, so it may have cost much
-		return isDue(s.Began, s.Ended, len(s.Rows) == 0 && from.function != nil)
+		return s.isDue(now, len(s.Rows) == 0 && from.function != nil)
 	default:
-		return (from.live || !isPoll) && len(s.Rows) <= fewRows && isDue(s.Began, s.Ended, false)
+		return (from.live && !s.Partial || !isPoll) && len(s.Rows) <= fewRows && s.isDue(now, false)
 	}
 }
 
-func (ls *listings) start(from source) *listing {
-	l := &listing{snapshot: snapshot{Began: time.Now()}}
+func (ls *listings) start(from source, t timing) *listing {
+	l := &listing{snapshot: snapshot{timing: t}}
 	l.task = ls.work.start(func(ctx context.Context) {
 		select {
 		case ls.turns <- struct{}{}:
-			l.update(func(s *snapshot) { s.Began = time.Now() })
+			l.update(func(s *snapshot) { s.began = ls.work.now() })
 			l.read(ctx, from)
 			<-ls.turns
 		case <-ctx.Done():
 		}
-		l.update(func(s *snapshot) { s.Ended, s.Stopped = time.Now(), ctx.Err() != nil })
+		l.update(func(s *snapshot) { s.ended, s.Stopped = ls.work.now(), ctx.Err() != nil })
 	})
 	return l
 }
@@ -157,7 +169,8 @@ func (ls *listings) named(name string) (*kept, *listing) {
 
 // changed has the next page read a function's messages afresh.
 func (c *Console) changed(f *function) {
-	f.changed()
+	f.status.outdate()
+	f.reasons.outdate()
 	c.listings.forget(func(k *kept) bool { return k.function == f || k.function == nil })
 }
 

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"net/url"
@@ -26,9 +27,9 @@ type list struct {
 	Total          int
 	Previous, Next string
 
-	// Only dead letters have groups.
-	All   *group
-	Group string // the title of the chosen one
+	// Counted is the tab's count, if the list does not have as many.
+	Counted *messages.Count
+	All     *group // of dead letters
 }
 
 func newList(r request, s snapshot, rows []*row) *list {
@@ -54,6 +55,24 @@ func newList(r request, s snapshot, rows []*row) *list {
 	return l
 }
 
+// listPage has a list and its tab agree. A list that has just been read whole gives the tab
+// its count. Any other says that it differs.
+func (c *Console) listPage(r request, template, tab, title string, l *list) *page {
+	p := &page{template: template, Title: title + " of " + r.function.Name, Tab: tab, Live: true, Busy: l.Reading(), Data: l, counted: c.count()}
+	i := slices.IndexFunc(p.counted, func(c counts) bool { return c.Function == r.function })
+	if i < 0 || l.Choice.Search() != "" || l.Reading() || l.Err != nil || l.Stopped || l.Full {
+		return p
+	}
+	counted, listed := &p.counted[i], int64(len(l.Rows))
+	switch count := counted.Of(tab); {
+	case l.Whole() && (!l.Old() || l.Age < counted.Age):
+		counted.set(tab, len(l.Rows))
+	case counted.Known && (count.N > listed || count.N < listed && !count.AtLeast):
+		l.Counted = &count
+	}
+	return p
+}
+
 // scan reads the rows of a query, up to a message of which past, if given, is true.
 func scan(f *function, query messages.Query, past func(*messages.Message) bool) reader {
 	return func(ctx context.Context, notify messages.Notifier) iter.Seq2[*row, error] {
@@ -75,17 +94,19 @@ func (c *Console) deadLetters(r request) (*page, error) {
 	f, chosen := r.function, choiceOf(r.Form).without("seq")
 	query := messages.Query{DeadLetters: true, Filter: messages.Filter{Match: chosen.Search()}}
 	s := c.listings.view(source{function: f, name: "dead " + chosen.Search(), limit: maxRows, live: query.Match == "", rows: scan(f, query, nil)}, r.isPoll())
-	l := newList(r, s, chosen.groupOf(s.Rows))
+	rows := chosen.groupOf(s.Rows)
+	if chosen.NewestFirst() {
+		rows = slices.SortedFunc(slices.Values(rows), func(a, b *row) int { return cmp.Or(b.Sent.Compare(a.Sent), b.Position.Compare(a.Position)) })
+	}
+	l := newList(r, s, rows)
 	l.All = groupRows(f, s.Rows, chosen)
-	l.Group = l.All.current()
-	return &page{template: "dead", Title: "Dead letters of " + f.Name, Tab: "dead", Live: true, Busy: s.Reading(), Data: l}, nil
+	return c.listPage(r, "dead", "dead", "Dead letters", l), nil
 }
 
-// waiting is not live, because reading a session keeps it from the function.
 func (c *Console) waiting(r request) (*page, error) {
 	inRetryQueue := func(m *messages.Message) bool { return m.Position.Retry }
 	query := messages.Query{Filter: messages.Filter{Match: choiceOf(r.Form).Search()}}
-	return c.living(r, "waiting", source{rows: scan(r.function, query, inRetryQueue)})
+	return c.living(r, "waiting", source{live: query.Match == "", rows: scan(r.function, query, inRetryQueue)})
 }
 
 func (c *Console) retrying(r request) (*page, error) {
@@ -96,8 +117,7 @@ func (c *Console) retrying(r request) (*page, error) {
 func (c *Console) living(r request, tab string, from source) (*page, error) {
 	from.function, from.name, from.limit = r.function, tab+" "+choiceOf(r.Form).Search(), maxLiving
 	s := c.listings.view(from, r.isPoll())
-	title := strings.ToUpper(tab[:1]) + tab[1:] + " messages of " + r.function.Name
-	return &page{template: "living", Title: title, Tab: tab, Live: true, Busy: s.Reading(), Data: newList(r, s, s.Rows)}, nil
+	return c.listPage(r, "living", tab, strings.ToUpper(tab[:1])+tab[1:]+" messages", newList(r, s, s.Rows)), nil
 }
 
 func (c *Console) find(r request) (*page, error) {
@@ -106,7 +126,7 @@ func (c *Console) find(r request) (*page, error) {
 		return r.redirect("/")
 	}
 	functions, _ := c.app()
-	s := c.listings.view(source{name: "find " + id, limit: maxLiving, rows: search(functions, id)}, r.isPoll())
+	s := c.listings.view(source{name: "find " + id, limit: maxLiving, afresh: !r.Form.Has("page"), rows: search(functions, id)}, r.isPoll())
 	l := newList(r, s, s.Rows)
 	l.Choice = choice(url.Values{"q": {id}})
 	return &page{template: "find", Title: "Find a message", Live: true, Busy: s.Reading(), Data: l}, nil

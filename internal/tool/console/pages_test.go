@@ -15,7 +15,6 @@ import (
 
 	"github.com/sbfunc/sbfunc/internal/tool/compose"
 	"github.com/sbfunc/sbfunc/internal/tool/console/consoletest"
-	"github.com/sbfunc/sbfunc/internal/tool/localbus/faultproxy"
 )
 
 func TestWhatIsWhere(t *testing.T) {
@@ -52,10 +51,75 @@ func TestGroupsSearchPagesAndDownload(t *testing.T) {
 	v.await(ordersPage+"/dead?q=gin", "No dead letter matches")
 
 	_, choice, _ := strings.Cut(group.path, "?")
-	lines, err := compose.Lines(strings.NewReader(v.get(ordersPage+"/download?all=1&"+choice).body), nil)
+	lines, err := compose.Lines(strings.NewReader(v.post(ordersPage+"/download?all=1&"+choice).body), nil)
 	if err != nil || len(lines) != 60 || *lines[59].Message.MessageID != "order-159" {
 		t.Errorf("the group's download has %d messages that can be sent (error %v), want 60", len(lines), err)
 	}
+}
+
+func TestASearchStaysInItsGroupAndFindsTextAsItIsShown(t *testing.T) {
+	v := visit(t, false)
+	const body = `{"orderId":"1042","name":"M\u00FCller"}`
+	v.Bury("orders",
+		consoletest.Letter{ID: "declined", Body: body, Reason: "Broken", Description: "status_code=402"},
+		consoletest.Letter{ID: "outage", Body: body, Reason: "Broken", Description: "status_code=503"},
+		consoletest.Letter{ID: "other", Body: "{}", Reason: "Broken", Description: "status_code=503"},
+	)
+	all := v.await(ordersPage+"/dead", "All 3")
+	group := v.await(all.link("status_code=503"), "All 2 dead letters in this group")
+	v.await(all.link("outage"), `"orderId": "1042"`, `"name": "Müller"`)
+	search := func(text string) string {
+		query := url.Values{"q": {text}}
+		for field := range slices.Chunk(group.fields("search-form"), 2) {
+			query.Set(field[0], field[1])
+		}
+		return ordersPage + "/dead?" + query.Encode()
+	}
+	v.await(search("Müller"), "1 dead letter in this group with “Müller”", "outage").assertLacks("declined")
+	found := v.await(search(`"orderId": "1042"`), "1 dead letter in this group", "outage")
+	v.await(v.await(search("declined"), "None in this group matches").link("Search all groups"), "1 dead letter with “declined”")
+
+	v.confirm(v.post(ordersPage+"/delete", found.fields("whole")...), "Delete 1 dead letter?", "Deleted 1 of 1")
+	v.assertHolds(deadOrders, "declined", "other")
+}
+
+func TestGroupsOfLongErrorsShowWhereTheyDiffer(t *testing.T) {
+	v := visit(t, false)
+	wrapped := strings.Repeat("call the next layer: ", 20)
+	v.Bury("orders", slices.Concat(
+		consoletest.Letters(2, 1, "order-%d", "Broken", "order %d: "+wrapped+"the card was declined: "+wrapped),
+		consoletest.Letters(1, 3, "order-%d", "Broken", "order %d: "+wrapped+"the bank is away: "+wrapped),
+	)...)
+	v.await(ordersPage+"/dead", "All 3", "card was declined", "bank is away")
+}
+
+func TestTheNewestDeadLettersAreOneClickAway(t *testing.T) {
+	v := visit(t, false)
+	v.Bury("orders", consoletest.Letters(60, 1, "order-%d", "Broken", "fault %d")...)
+	fromList := v.await(ordersPage+"/dead", "All 60").assertLacks("order-60").link("Show the newest")
+	for _, link := range []string{fromList, v.await("/", "Show the newest").link("Show the newest")} {
+		newest := v.await(link, "All 60", "order-60")
+		if first := newest.link("order-"); first != newest.link("order-60") {
+			t.Errorf("%s starts with %s", link, first)
+		}
+		v.await(newest.link("Broken"), "in this group", "order-60")
+		v.await(ordersPage+"/dead"+newest.link("Next"), "51–60", "order-1 ")
+	}
+}
+
+func TestTheOverviewShowsTheLargestReasons(t *testing.T) {
+	v := visit(t, false)
+	v.Bury("orders", slices.Concat(
+		consoletest.Letters(1, 10, "order-%d", "Rare", "fault %d"),
+		consoletest.Letters(3, 20, "order-%d", "Timeout", "fault %d"),
+		consoletest.Letters(2, 30, "order-%d", "TIMEOUT", "fault %d"),
+		consoletest.Letters(4, 40, "order-%d", "Declined", "fault %d"),
+		consoletest.Letters(2, 50, "order-%d", "InvalidBody", "fault %d"),
+	)...)
+	overview := v.await("/", "Timeout 5 Declined 4 InvalidBody 2 And 1 with other reasons")
+	v.await(overview.link("Timeout"), "All 5 dead letters in this group")
+	v.Bury("orders", consoletest.Letters(5, 60, "order-%d", "Rare", "fault %d")...)
+	v.watch("/", "Rare 6 Timeout 5 Declined 4")
 }
 
 func TestOneMessage(t *testing.T) {
@@ -69,7 +133,7 @@ func TestOneMessage(t *testing.T) {
 	v.get(ordersPage+"/dead/1?view=text").assert(http.StatusOK, `{"n":12345678901234567890.10}`)
 	v.get(ordersPage+"/dead/1?view=hex").assert(http.StatusOK, "7b 22 6e 22")
 	v.get(ordersPage+"/dead/2").assert(http.StatusOK, "ff ff ff", "the first 32 KB of 40 KB")
-	if v.get(ordersPage+"/dead/2/body").body != large {
+	if v.post(ordersPage+"/dead/2/body").body != large {
 		t.Error("the saved body is not the exact bytes")
 	}
 }
@@ -85,7 +149,7 @@ func TestSaysWhenTheBusIsAwayAndRecovers(t *testing.T) {
 	v.StartBusAgain()
 	v.Bury("orders", consoletest.Letters(2, 1, "after-%d", "Broken", "fault %d")...)
 	v.await(ordersPage+"/dead", "after-2")
-	consoletest.Await(t, "the warning to go", func() bool { return !strings.Contains(v.get("/").text(), "Cannot read") })
+	v.watchUntil("/", "the warning to go", func(a answer) bool { return !strings.Contains(a.text(), "Cannot read") })
 	v.confirm(v.post(ordersPage+"/delete", "seq", "1"), "Delete 1 dead letter?", "Deleted 1 of 1")
 	v.assertHolds(deadOrders, "after-2")
 }
@@ -93,17 +157,13 @@ func TestSaysWhenTheBusIsAwayAndRecovers(t *testing.T) {
 func TestAReadingCanBeStoppedAndStartedAgain(t *testing.T) {
 	v := visit(t, true)
 	v.Bury("orders", consoletest.Letters(1, 1, "order-%d", "Broken", "fault %d")...)
-	proxy := faultproxy.Start(t, v.Where.Connection)
-	v.Where.Connection = proxy.ConnectionString
-	if err := v.Load(v.Where); err != nil {
-		t.Fatal(err)
-	}
+	proxy := v.behindProxy()
 	const search = ordersPage + "/dead?q=fault"
 	press := func(a answer, form string) answer {
 		i := slices.IndexFunc(a.nodes(), func(n *html.Node) bool { return attribute(n, "id") == form })
 		r := v.request(attribute(a.nodes()[i], "action"), url.Values{"token": {v.Token}})
 		r.Header.Set("Referer", v.Origin+search)
-		return v.do(v.client, r)
+		return v.signed(r)
 	}
 	read := v.await(search, "order-1", "Read again")
 	proxy.Stall()

@@ -40,7 +40,7 @@ func (c *Console) planDelete(r request) (*page, error) {
 		return nil, err
 	}
 	f := r.function
-	first := report{Action: "Delete", Function: f, Removal: removal{Back: from.without("seq").in(f)}}
+	first := report{press: r.press(), Action: "Delete", Function: f, Removal: removal{Back: from.without("seq").In(f)}}
 	return r.redirect(c.startRemoval(first, func(ctx context.Context, visit func(*messages.Message) error) (*messages.Plan, error) {
 		return f.PlanDelete(ctx, filter, visit)
 	}).URL())
@@ -51,11 +51,12 @@ func (c *Console) planResubmit(r request) (*page, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.redirect(c.resubmit(r.function, from, messages.Resubmission{Filter: filter}).URL())
+	return r.redirect(c.resubmit(r, from, messages.Resubmission{Filter: filter}).URL())
 }
 
-func (c *Console) resubmit(f *function, from choice, resubmission messages.Resubmission) report {
-	first := report{Action: "Resubmit", Function: f, Removal: removal{Back: from.without("seq").in(f), Edited: resubmission.Change != nil}}
+func (c *Console) resubmit(r request, from choice, resubmission messages.Resubmission) report {
+	f := r.function
+	first := report{press: r.press(), Action: "Resubmit", Function: f, Removal: removal{Back: from.without("seq").In(f), Edited: resubmission.Change != nil}}
 	resubmission.AllSubscribers = true // the confirmation asks
 	return c.startRemoval(first, func(ctx context.Context, visit func(*messages.Message) error) (*messages.Plan, error) {
 		plan, err := f.PlanResubmit(ctx, resubmission, visit)
@@ -122,6 +123,7 @@ func (j *job) plan(ctx context.Context, makePlan planner) (*messages.Plan, error
 // ask returns the rate that came with the confirmation.
 func (j *job) ask(ctx context.Context) (float64, error) {
 	j.enter(asking)
+	j.rest()
 	select {
 	case rate := <-j.confirmed:
 		return rate, nil

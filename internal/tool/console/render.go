@@ -44,6 +44,8 @@ type page struct {
 	Function *function
 	Tab      string
 
+	counted []counts // if the route has counted already
+
 	*Frame // nil until the token has been given
 }
 
@@ -55,6 +57,10 @@ type Frame struct {
 	// Trouble is why a function's counts cannot be read.
 	Trouble []string
 	Slow    bool
+	// Oldest is that of the counts that were read longest ago.
+	Oldest freshness
+	// Current means that all the counts are.
+	Current bool
 	// OpenJobs are under way, or wait for a confirmation.
 	OpenJobs int
 	PollURL  string
@@ -64,8 +70,14 @@ func (c *Console) show(r request, p *page) {
 	if p.Function = cmp.Or(p.Function, r.function); p.Function != nil {
 		p.Section = p.Function.Path
 	}
-	p.Frame = &Frame{ReadOnly: c.options.ReadOnly, Functions: c.count(), OpenJobs: c.jobs.open()}
+	if p.counted == nil {
+		p.counted = c.count()
+	}
+	p.Frame = &Frame{ReadOnly: c.options.ReadOnly, Functions: p.counted, OpenJobs: c.jobs.open(), Current: true}
 	for _, f := range p.Functions {
+		if p.Current = p.Current && f.Current(); f.Age > p.Oldest.Age {
+			p.Oldest = f.freshness
+		}
 		p.Namespaces = append(p.Namespaces, f.Function.Namespace())
 		p.Slow = p.Slow || f.Slow
 		p.Busy = p.Busy || !f.Known && f.Err == nil
@@ -94,17 +106,14 @@ func (c *Console) frameOnly(r request) (*page, error) {
 func showLocked(r request, err error) {
 	p := errorPage(r, err)
 	if errors.Is(err, errLocked) {
-		back := url.URL{Path: "/"}
-		if r.Method == http.MethodGet {
-			back = *r.URL
+		var back string // the page to open in place of this address
+		if r.Method == http.MethodPost {
+			back = r.cameFrom()
 		}
-		query := back.Query()
-		query.Del("token")
-		p = &page{template: "locked", status: http.StatusUnauthorized, Title: "Token needed", Data: struct {
-			Path  string
-			Query url.Values
+		p = &page{template: "locked", status: http.StatusUnauthorized, Title: "Console", Data: struct {
+			Back  string
 			Wrong bool
-		}{back.EscapedPath(), query, r.Form.Get("token") != ""}}
+		}{back, r.Form.Get("token") != ""}}
 	}
 	p.write(r.w)
 }

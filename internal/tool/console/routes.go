@@ -20,6 +20,15 @@ type request struct {
 // isPoll reports whether the page's script is asking, and not a person.
 func (r request) isPoll() bool { return r.Header.Get("Sbfunc-Poll") != "" }
 
+// press names one press of a form's button, and is the same for both halves of a double click.
+// The script gives each visit to a page a name. Without one, press returns 0.
+func (r request) press() key {
+	if !r.PostForm.Has("visit") {
+		return 0
+	}
+	return keyOf(r.URL.Path + "?" + r.PostForm.Encode())
+}
+
 func (r request) redirect(to string) (*page, error) {
 	http.Redirect(r.w, r.Request, to, http.StatusSeeOther)
 	return nil, nil
@@ -41,12 +50,14 @@ func (c *Console) handler() http.Handler {
 		"GET /jobs/{j}": c.showJob,
 		"GET /":         notFound,
 
-		"GET /functions/{function}/dead":                   c.deadLetters,
-		"GET /functions/{function}/waiting":                c.waiting,
-		"GET /functions/{function}/retrying":               c.retrying,
-		"GET /functions/{function}/{list}/{position}":      c.showMessage,
-		"GET /functions/{function}/{list}/{position}/body": file(c.downloadBody),
-		"GET /functions/{function}/download":               file(c.download),
+		"GET /functions/{function}/dead":              c.deadLetters,
+		"GET /functions/{function}/waiting":           c.waiting,
+		"GET /functions/{function}/retrying":          c.retrying,
+		"GET /functions/{function}/{list}/{position}": c.showMessage,
+
+		// A link cannot carry the token, so a file is asked for with a form.
+		"POST /functions/{function}/{list}/{position}/body": c.downloadBody,
+		"POST /functions/{function}/download":               c.download,
 
 		"POST /listings/{key}/stop":   c.stopListing,
 		"POST /listings/{key}/forget": c.forgetListing,
@@ -104,18 +115,6 @@ func (c *Console) writable(route route) route {
 	}
 	return func(request) (*page, error) {
 		return nil, refuse(http.StatusForbidden, "This console is read-only. To change anything, start it without --read-only.")
-	}
-}
-
-// file marks a route that answers with a file. The page of its error must not ask for it again.
-func file(route route) route {
-	return func(r request) (*page, error) {
-		if _, err := route(r); err != nil {
-			p := errorPage(r, err)
-			p.Live = false
-			return p, nil
-		}
-		return nil, nil
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -83,21 +84,21 @@ func (c *Console) send(r request) (*page, error) {
 	if err != nil {
 		return sendPage(f, form, err), nil
 	}
-	first := report{Action: "Send", Function: f, Stage: running, Exchange: exchange{MessageID: *m.MessageID, form: form}}
+	first := report{press: r.press(), Action: "Send", Function: f, Stage: running, Exchange: exchange{MessageID: *m.MessageID, form: form}}
 	if !form.Has("call") {
 		return r.redirect(c.jobs.start(first, func(ctx context.Context, _ *job) error {
-			defer f.changed()
+			defer f.status.outdate()
 			return f.Send(ctx, m)
 		}).URL())
 	}
 
-	timeout, err := duration.Parse(cmp.Or(form.Get("timeout"), "30s"))
+	timeout, err := duration.Parse(cmp.Or(strings.TrimSpace(form.Get("timeout")), "30s"))
 	if err != nil || timeout <= 0 {
 		return sendPage(f, form, errors.New("the time to wait for a reply must be a duration such as 30s")), nil
 	}
 	first.Action = "Call"
 	return r.redirect(c.jobs.start(first, func(ctx context.Context, j *job) error {
-		defer f.changed()
+		defer f.status.outdate()
 		response, err := f.Call(ctx, m, "", timeout)
 		failure, _ := errors.AsType[*reply.Error](err)
 		j.update(func(r *report) {
@@ -107,11 +108,14 @@ func (c *Console) send(r request) (*page, error) {
 	}).URL())
 }
 
+// spacedProperty matches the start of "region = eu" and of "priority : int = 2".
+var spacedProperty = regexp.MustCompile(`^([^=]*?)\s*(?:(:)\s*(\w+)\s*)?=\s*`)
+
 func composeFrom(form url.Values) (*azservicebus.Message, error) {
 	properties := map[string]any{}
 	for line := range strings.Lines(form.Get("properties")) {
 		if line = strings.TrimSpace(line); line != "" {
-			name, value, err := compose.Property(line)
+			name, value, err := compose.Property(spacedProperty.ReplaceAllString(line, "$1$2$3="))
 			if err != nil {
 				return nil, err
 			}

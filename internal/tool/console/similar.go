@@ -2,52 +2,113 @@ package console
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"encoding/binary"
-	"fmt"
 	"net/url"
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
-
-	"github.com/sbfunc/sbfunc/internal/tool/messages"
-	"github.com/sbfunc/sbfunc/internal/tool/terminal"
 )
 
 // blank stands for the part of an error's text that differs from one message to the next.
 const blank = "…"
 
-// codeWords come before a number that says what went wrong, and not to which message.
-var codeWords = []string{"status", "code", "statuscode", "http", "answered", "returned", "sqlstate", "errno"}
+// jsonName is a quoted word that a program chose, and not a sender.
+var jsonName = regexp.MustCompile(`^"[\pL_.$@ -]{1,40}"$`)
 
-// pattern returns what similar errors have in common: the first line, without its quoted
-// text and its words that have a digit or an @. It keeps status codes, and the hosts of URLs.
+// pattern returns what similar errors have in common: the first line, without its quoted text and its
+// words that have a digit or an @. It keeps status codes, the hosts of URLs, and the names in JSON.
 func pattern(description string) string {
+	line := firstLine(description)
 	var out bytes.Buffer
-	var previous string
-	for rest := firstLine(description); rest != ""; {
-		word := nextWord(rest)
-		rest = rest[len(word):]
+	var objects int // that are open
+	var name string // the latest in JSON
+	for at := 0; at < len(line); {
+		word := nextWord(line[at:])
+		end := at + len(word)
 		switch inner := word[1:max(1, len(word)-1)]; {
-		case isQuoted(word):
+		case objects > 0 && jsonName.MatchString(word) && strings.HasPrefix(strings.TrimLeft(line[end:], " "), ":"):
+			name = inner
+			out.WriteString(word)
+		case objects > 0 && jsonName.MatchString(word) && namesCode(name):
+			out.WriteString(word)
+		case isQuoted(word) && originOf(inner) != "":
 			out.WriteString(word[:1] + originOf(inner) + blank + word[:1])
+		case isQuoted(word):
+			out.WriteString(word[:1] + onlyCodes(line, at+1, end-1) + word[:1])
 		case originOf(word) != "":
 			out.WriteString(originOf(word) + blank)
-		case !strings.ContainsAny(word, "0123456789@"):
+		case !strings.ContainsAny(word, digits+"@"):
 			out.WriteString(word)
-		case len(word) <= 5 && slices.Contains(codeWords, strings.ToLower(previous)):
-			out.WriteString(word)
-		case bytes.HasSuffix(out.Bytes(), []byte(blank+":")): // the rest of an address or a time
+			objects += strings.Count(word, "{") - strings.Count(word, "}")
+		case onlyCodes(line, at, end) == blank && bytes.HasSuffix(out.Bytes(), []byte(blank+":")): // the rest of an address or a time
 			out.Truncate(out.Len() - len(":"))
 		default:
-			out.WriteString(blank)
+			out.WriteString(onlyCodes(line, at, end))
 		}
-		if !isSeparator(rune(word[0])) {
-			previous = word
+		at = end
+	}
+	// An HTTP client's error may have the request on its first line, and the status on a later one.
+	whole := strings.TrimSpace(description)
+	for start, end := range codes(whole, len(line), len(whole)) {
+		if isHTTPError(whole[start:end]) && !bytes.Contains(out.Bytes(), []byte(whole[start:end])) {
+			out.WriteString(" " + blank + " " + whole[start:end])
 		}
 	}
 	return out.String()
+}
+
+// onlyCodes returns text[from:to] with blanks for all but its status codes.
+func onlyCodes(text string, from, to int) string {
+	var out strings.Builder
+	for start, end := range codes(text, from, to) {
+		if start > from {
+			out.WriteString(blank)
+		}
+		out.WriteString(text[start:end])
+		from = end
+	}
+	if out.Len() == 0 || strings.Trim(text[from:to], ".!") != "" {
+		out.WriteString(blank)
+	}
+	return out.String()
+}
+
+// shortTitle is the length up to which a group shows its error whole.
+const shortTitle = 100
+
+// differing returns a long text with only its start and the parts where it parts from each of the others.
+func differing(text string, others []string) string {
+	const lead, before, after = 24, 20, 36
+	if len(text) <= shortTitle {
+		return text
+	}
+	var forks []int
+	for _, other := range others {
+		same := 0
+		for same < min(len(text), len(other)) && text[same] == other[same] {
+			same++
+		}
+		if other != text && same > lead {
+			forks = append(forks, same)
+		}
+	}
+	if forks == nil {
+		return shorten(text, shortTitle)
+	}
+	slices.Sort(forks)
+	out := head(text, lead)
+	shown := len(out)
+	for _, fork := range forks {
+		if from := len(head(text, fork-before)); from > shown {
+			out, shown = out+blank+" ", from+strings.IndexByte(text[from:fork], ' ')+1
+		}
+		to := len(head(text, fork+after))
+		out, shown = out+text[shown:to], to
+	}
+	if shown < len(text) {
+		out += blank
+	}
+	return out
 }
 
 func firstLine(text string) string {
@@ -100,28 +161,4 @@ func originOf(text string) string {
 		}
 	}
 	return ""
-}
-
-// A key names a group of dead letters. It follows from their text alone, so a link
-// with one works in any console.
-type key uint64
-
-func keyOf(text string) key {
-	sum := sha256.Sum256([]byte(text))
-	return key(binary.BigEndian.Uint64(sum[:]))
-}
-
-// reasonKey is the key of a reason as a row shows it and a link names it, in any letter case.
-func reasonKey(shown string) key { return keyOf(strings.ToLower(terminal.Line(shown))) }
-
-func shownReason(m *messages.Message) string { return shorten(m.Reason, longestText) }
-
-func errorKey(description string) key { return keyOf(pattern(description)) }
-
-func (k key) String() string { return fmt.Sprintf("%016x", uint64(k)) }
-
-// parseKey returns a key that names no group if text is not one.
-func parseKey(text string) key {
-	k, _ := strconv.ParseUint(text, 16, 64)
-	return key(k)
 }

@@ -29,6 +29,7 @@ var templateFuncs = template.FuncMap{
 	"plural":   plural,
 	"byteSize": byteSize,
 	"relative": relative,
+	"ago":      ago,
 	"utc":      func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") },
 	"rfc3339":  func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
 }
@@ -63,10 +64,13 @@ func byteSize(n int) string {
 }
 
 // relative returns a time as "5 min ago" or "in 2 h".
-func relative(t time.Time) string {
+func relative(t time.Time) string { return ago(time.Since(t)) }
+
+// ago takes a negative age for a time to come.
+func ago(age time.Duration) string {
 	const day = 24 * time.Hour
 	var amount string
-	switch d := time.Since(t).Abs(); {
+	switch d := age.Abs(); {
 	case d < 5*time.Second:
 		return "just now"
 	case d < time.Minute:
@@ -78,7 +82,7 @@ func relative(t time.Time) string {
 	default:
 		amount = fmt.Sprintf("%d days", d/day)
 	}
-	if time.Until(t) > 0 {
+	if age < 0 {
 		return "in " + amount
 	}
 	return amount + " ago"

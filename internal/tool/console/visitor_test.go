@@ -3,16 +3,17 @@ package console_test
 import (
 	"io"
 	"net/http"
-	"net/http/cookiejar"
 	"net/url"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
 	"golang.org/x/net/html"
 
 	"github.com/sbfunc/sbfunc/internal/tool/console/consoletest"
+	"github.com/sbfunc/sbfunc/internal/tool/localbus/faultproxy"
 )
 
 const (
@@ -20,19 +21,15 @@ const (
 	deadOrders = "orders/$DeadLetterQueue"
 )
 
-// A visitor uses the console as a browser does that has opened its URL.
+// A visitor uses the console as its script does, once it has the token.
 type visitor struct {
 	*consoletest.Rig
-	t      *testing.T
-	client *http.Client
+	t *testing.T
 }
 
 func visit(t *testing.T, readOnly bool) *visitor {
 	t.Helper()
-	jar, _ := cookiejar.New(nil)
-	v := &visitor{consoletest.Start(t, readOnly), t, &http.Client{Jar: jar}}
-	v.get("/?token=" + v.Token).assert(http.StatusOK)
-	return v
+	return &visitor{consoletest.Start(t, readOnly), t}
 }
 
 type answer struct {
@@ -42,7 +39,7 @@ type answer struct {
 	path, body string
 }
 
-// request is a GET if there is no form.
+// request has no token. It is a GET if there is no form.
 func (v *visitor) request(path string, form url.Values) *http.Request {
 	v.t.Helper()
 	method := http.MethodGet
@@ -57,7 +54,7 @@ func (v *visitor) request(path string, form url.Values) *http.Request {
 	return r
 }
 
-// do fails the test if an answer has a secret.
+// do fails the test if an answer has a secret or a cookie.
 func (v *visitor) do(client *http.Client, r *http.Request) answer {
 	v.t.Helper()
 	response, err := client.Do(r)
@@ -70,16 +67,33 @@ func (v *visitor) do(client *http.Client, r *http.Request) answer {
 		v.t.Fatal(err)
 	}
 	for _, secret := range []string{"SharedAccessKey", "SAS_KEY_VALUE", v.Token} {
-		if strings.Contains(string(body)+response.Header.Get("Set-Cookie"), secret) {
+		if strings.Contains(string(body), secret) {
 			v.t.Errorf("the answer to %s has %s", r.URL.Path, secret)
 		}
+	}
+	if cookies := response.Cookies(); len(cookies) > 0 {
+		v.t.Errorf("the answer to %s sets %v, which a browser would send to every port", r.URL.Path, cookies)
 	}
 	return answer{v.t, response.StatusCode, response.Header, response.Request.URL.RequestURI(), string(body)}
 }
 
 func (v *visitor) get(path string) answer {
 	v.t.Helper()
-	return v.do(v.client, v.request(path, nil))
+	return v.signed(v.request(path, nil))
+}
+
+// poll asks for a page that is already open.
+func (v *visitor) poll(path string) answer {
+	v.t.Helper()
+	r := v.request(path, nil)
+	r.Header.Set("Sbfunc-Poll", "1")
+	return v.signed(r)
+}
+
+func (v *visitor) signed(r *http.Request) answer {
+	v.t.Helper()
+	r.Header.Set("Authorization", "Bearer "+v.Token)
+	return v.do(http.DefaultClient, r)
 }
 
 // post sends names and values in turn, and the token.
@@ -89,11 +103,25 @@ func (v *visitor) post(path string, fields ...string) answer {
 	for pair := range slices.Chunk(fields, 2) {
 		form.Add(pair[0], pair[1])
 	}
-	return v.do(v.client, v.request(path, form))
+	return v.signed(v.request(path, form))
 }
 
-// await returns a page once it says all the texts.
-func (v *visitor) await(path string, texts ...string) (a answer) {
+// await opens a page, and keeps it open until it says all the texts.
+func (v *visitor) await(path string, texts ...string) answer {
+	v.t.Helper()
+	if a := v.get(path); len(a.lacks(texts)) == 0 {
+		return a
+	}
+	return v.watch(path, texts...)
+}
+
+// watch polls a page until it says all the texts. The pauses pass on the console's clock alone.
+func (v *visitor) watch(path string, texts ...string) answer {
+	v.t.Helper()
+	return v.watchUntil(path, strings.Join(texts, " and "), func(a answer) bool { return len(a.lacks(texts)) == 0 })
+}
+
+func (v *visitor) watchUntil(path, what string, condition func(answer) bool) (a answer) {
 	v.t.Helper()
 	found := false
 	defer func() {
@@ -101,12 +129,24 @@ func (v *visitor) await(path string, texts ...string) (a answer) {
 			v.t.Logf("%s says: %s", path, a.text())
 		}
 	}()
-	consoletest.Await(v.t, strings.Join(texts, " and "), func() bool {
-		a = v.get(path)
-		return len(a.lacks(texts)) == 0
+	consoletest.Await(v.t, what, func() bool {
+		v.Advance(2 * time.Second)
+		a = v.poll(path)
+		return condition(a)
 	})
 	found = true
 	return a
+}
+
+// behindProxy has the console reach the bus through a proxy.
+func (v *visitor) behindProxy() *faultproxy.Proxy {
+	v.t.Helper()
+	proxy := faultproxy.Start(v.t, v.Where.Connection)
+	v.Where.Connection = proxy.ConnectionString
+	if err := v.Load(v.Where); err != nil {
+		v.t.Fatal(err)
+	}
+	return proxy
 }
 
 // confirm answers a job's question, and returns its page once that says the result.
@@ -156,6 +196,16 @@ func (a answer) assert(status int, texts ...string) answer {
 	a.t.Helper()
 	if missing := a.lacks(texts); a.status != status || len(missing) > 0 {
 		a.t.Errorf("%s answered %d, want %d, and lacks %q in: %.2000s", a.path, a.status, status, missing, a.text())
+	}
+	return a
+}
+
+func (a answer) assertLacks(texts ...string) answer {
+	a.t.Helper()
+	for _, text := range texts {
+		if strings.Contains(a.text(), text) {
+			a.t.Errorf("%s says %q in: %.2000s", a.path, text, a.text())
+		}
 	}
 	return a
 }

@@ -52,7 +52,8 @@ type Rig struct {
 	Client        *azservicebus.Client
 	LastNote      atomic.Value // what the console last said on the terminal
 
-	t testing.TB
+	t     testing.TB
+	ahead atomic.Int64 // the console's clock, in nanoseconds
 }
 
 // Start also points the user's cache folder at a temporary one, so its tests cannot be parallel.
@@ -72,13 +73,19 @@ func Start(t testing.TB, readOnly bool) *Rig {
 	}
 
 	var err error
-	r.Console, err = console.Start(console.Options{Address: "127.0.0.1:0", ReadOnly: readOnly, Notify: func(note string) { r.LastNote.Store(note) }})
+	r.Console, err = console.Start(console.Options{
+		Address: "127.0.0.1:0", ReadOnly: readOnly, Notify: func(note string) { r.LastNote.Store(note) },
+		Now: func() time.Time { return time.Now().Add(time.Duration(r.ahead.Load())) },
+	})
 	must(t, err)
 	t.Cleanup(r.Close)
 	must(t, r.Load(r.Where))
 	r.Origin, r.Token, _ = strings.Cut(r.URL(), "/?token=")
 	return r
 }
+
+// Advance moves the console's clock on, so that what it has read grows old.
+func (r *Rig) Advance(d time.Duration) { r.ahead.Add(int64(d)) }
 
 // StartBusAgain starts an empty bus at the address of the one that the test has closed.
 func (r *Rig) StartBusAgain() {
@@ -98,7 +105,7 @@ func (r *Rig) context() context.Context {
 // Await fails the test unless the condition comes true within Patience.
 func Await(t testing.TB, what string, condition func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(Patience); !condition(); time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(Patience); !condition(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)
 		}

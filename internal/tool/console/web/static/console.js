@@ -13,19 +13,97 @@ function switchTheme() {
   localStorage.theme = root.dataset.theme = dark ? "light" : "dark";
 }
 
-// The token leaves the address bar, so that a link can be shared.
-function keepToken(accepted) {
-  const url = new URL(location.href);
-  if (!url.searchParams.has("token")) return;
-  if (accepted) localStorage.token = url.searchParams.get("token").trim();
-  url.searchParams.delete("token");
-  history.replaceState(null, "", url);
+// Nor must the page that asks for the token flash, when the token is known.
+root.toggleAttribute("data-opening", Boolean(localStorage.token));
+
+// fetchPage fails unless the console accepts the token.
+async function fetchPage(address, token, headers) {
+  const response = await fetch(address, {
+    headers: { Authorization: `Bearer ${encodeURIComponent(token)}`, ...headers },
+    signal: AbortSignal.timeout(60_000),
+  });
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  if (!("poll" in page.body.dataset)) throw new Error(response.statusText);
+  return page;
 }
 
+// A browser cannot add the token when it follows a link, so every link opens on the gate.
+// enter puts the real page in its place.
+async function enter(token) {
+  const page = await fetchPage(location.href, token);
+  localStorage.token = token;
+  document.title = page.title;
+  document.body = page.body;
+  start();
+}
+
+function keepGate(gate) {
+  if (gate.dataset.back) history.replaceState(null, "", gate.dataset.back);
+  const ask = () => {
+    root.removeAttribute("data-opening");
+    gate.token.focus();
+    gate.token.select();
+  };
+  gate.addEventListener("submit", (event) => {
+    event.preventDefault();
+    enter(gate.token.value.split("token=").pop().trim()).catch(() => {
+      byId("wrong").hidden = false;
+      ask();
+    });
+  });
+  if (localStorage.token) enter(localStorage.token).catch(ask);
+  else ask();
+}
+
+// visit tells the console that two equal forms are one double click.
+let visit = crypto.randomUUID();
+
 // Only a POST gets the token: a GET would put it in an address.
-function signForm({ target: form, submitter }) {
-  const isPost = (submitter?.getAttribute("formmethod") ?? form.getAttribute("method")) === "post";
-  if (isPost) form.addEventListener("formdata", ({ formData }) => formData.set("token", localStorage.token ?? ""), { once: true });
+function signForm({ target: form }) {
+  if (form.getAttribute("method") !== "post") return;
+  form.addEventListener("formdata", ({ formData }) => {
+    formData.set("token", localStorage.token ?? "");
+    formData.set("visit", visit);
+  }, { once: true });
+}
+
+// The browser cannot restore a page that a script has fetched, so this tab's storage keeps what was typed
+// and ticked. It comes back after Back or a reload, and in a form with data-draft whenever that is opened.
+const fields = () => all("main textarea, main input[name]:not([type=hidden], [type=search])");
+const fieldName = (field) => (field.type === "checkbox" ? field.value : field.name);
+const fieldProperty = (field) => (field.type === "checkbox" ? "checked" : "value");
+const draftName = () => document.querySelector("[data-draft]")?.dataset.draft;
+const typedKey = () => `typed ${draftName() ?? location.href}`;
+
+function remember(key, value) {
+  try {
+    sessionStorage[key] = JSON.stringify(value);
+  } catch {
+    sessionStorage.clear(); // it is full, and the latest matters most
+    sessionStorage[key] = JSON.stringify(value);
+  }
+}
+
+const rememberTyped = () => remember(typedKey(), fields().map((field) => [fieldName(field), field[fieldProperty(field)]]));
+
+function restore() {
+  const isReturn = performance.getEntriesByType("navigation")[0].type !== "navigate";
+  if (!isReturn && !draftName()) return sessionStorage.removeItem(typedKey());
+  restoreTyped();
+  if (isReturn) scrollTo(0, sessionStorage[`scroll ${location.href}`] ?? 0);
+}
+
+function restoreTyped() {
+  const typed = new Map(JSON.parse(sessionStorage[typedKey()] ?? "[]"));
+  for (const field of fields().filter((field) => typed.has(fieldName(field)))) {
+    if (byId("restored") && field.value !== typed.get(fieldName(field))) byId("restored").hidden = false;
+    field[fieldProperty(field)] = typed.get(fieldName(field));
+  }
+}
+
+function startOver() {
+  sessionStorage.removeItem(typedKey());
+  location.replace(byId("start-over").dataset.original);
 }
 
 // morph makes a node like another. It keeps the nodes that it can, and with them the focus,
@@ -55,13 +133,9 @@ function morph(node, wanted) {
 }
 
 async function refresh() {
-  const response = await fetch(document.body.dataset.poll || location.href, {
-    headers: { "Sbfunc-Poll": "1" },
-    signal: AbortSignal.timeout(60_000),
-  });
-  const page = new DOMParser().parseFromString(await response.text(), "text/html");
-  if (!("poll" in page.body.dataset)) throw new Error(response.statusText); // another console has the port
+  const page = await fetchPage(document.body.dataset.poll || location.href, localStorage.token, { "Sbfunc-Poll": "1" });
   const focused = document.activeElement;
+  const hadFields = fields().length > 0;
   for (const region of all("[data-live]")) {
     const wanted = page.getElementById(region.id);
     if (wanted) morph(region, wanted);
@@ -70,16 +144,29 @@ async function refresh() {
   if (!document.body.dataset.poll) document.title = page.title;
   document.body.dataset.poll = page.body.dataset.poll;
   document.body.toggleAttribute("data-busy", "busy" in page.body.dataset);
+  if (!hadFields) restoreTyped(); // the page was waiting for the bus
   showSelection();
+}
+
+// pause also ends when the tab is shown again, since its page is old by then.
+function pause(milliseconds) {
+  return new Promise((resolve) => {
+    document.onvisibilitychange = resolve;
+    setTimeout(resolve, milliseconds);
+  });
 }
 
 // A hidden tab asks only while work is under way, so a forgotten one costs the broker nothing.
 async function keepCurrent() {
-  for (;;) {
+  for (let answered = new Date(); ; ) {
     const busy = "busy" in document.body.dataset;
-    await new Promise((resolve) => setTimeout(resolve, busy ? 500 : 2000));
+    await pause(busy ? 500 : 2000);
     if (document.hidden && !busy) continue;
+    byId("answered").textContent = answered.toLocaleTimeString();
+    const overdue = setTimeout(() => (byId("offline").hidden = false), 20_000);
     byId("offline").hidden = await refresh().then(() => true, () => false);
+    clearTimeout(overdue);
+    if (byId("offline").hidden) answered = new Date();
   }
 }
 
@@ -96,6 +183,7 @@ function showSelection() {
 function select({ target }) {
   if (target.id === "pick-all") for (const box of boxes()) box.checked = target.checked;
   showSelection();
+  rememberTyped();
 }
 
 function moveBy(step) {
@@ -115,19 +203,38 @@ const shortcuts = {
 function press(event) {
   const typing = event.target.matches("textarea, input:not([type=checkbox])");
   if (typing && event.key === "Escape") event.target.blur();
+  if (event.key === "Enter" && event.target.dataset.enter) {
+    event.preventDefault(); // which would press the form's first button
+    byId(event.target.dataset.enter).click();
+  }
   if (typing || event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(shortcuts, event.key)) return;
   event.preventDefault();
   shortcuts[event.key]();
 }
 
-addEventListener("DOMContentLoaded", () => {
-  const admitted = "poll" in document.body.dataset;
-  keepToken(admitted);
-  if (!admitted) return;
+function start() {
   byId("theme").addEventListener("click", switchTheme);
+  addEventListener("click", ({ target }) => target.id === "start-over" && startOver());
   addEventListener("submit", signForm);
   addEventListener("change", select);
+  addEventListener("input", rememberTyped);
   addEventListener("keydown", press);
-  addEventListener("pageshow", showSelection); // going back restores the ticks
+  addEventListener("pagehide", () => remember(`scroll ${location.href}`, scrollY));
+  addEventListener("pageshow", () => (visit = crypto.randomUUID()));
+  document.querySelector("[autofocus]")?.focus();
+  restore();
+  showSelection();
   keepCurrent();
+}
+
+addEventListener("DOMContentLoaded", () => {
+  // The token leaves the address bar, so that a link can be shared.
+  const url = new URL(location.href);
+  if (url.searchParams.has("token")) {
+    if ("poll" in document.body.dataset) localStorage.token = url.searchParams.get("token");
+    url.searchParams.delete("token");
+    history.replaceState(null, "", url);
+  }
+  if (byId("gate")) keepGate(byId("gate"));
+  else if ("poll" in document.body.dataset) start();
 });
