@@ -2,8 +2,10 @@ package app
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/netip"
 	"net/url"
 	"strings"
@@ -18,6 +20,9 @@ type Connection struct {
 
 	// EntityPath is the one queue or topic that a connection string opens, if it names one.
 	EntityPath string
+
+	// Dial takes the place of the network and of TLS, for an app that runs inside a test.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 
 	// Secrets live only inside these functions, where no formatting verb finds them.
 	connectionString func() string

@@ -41,6 +41,8 @@ type Config struct {
 	Stdout, Stderr io.Writer
 	// Listen opens the host's port and the health address.
 	Listen func(network, address string) (net.Listener, error)
+	// Dial, if it is set, opens every connection to Service Bus.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
 // Program is one life of an app's handler.
@@ -127,6 +129,7 @@ func (p *Program) sidePath(f app.Function) (*servicebus.SidePath, error) {
 	if side := p.sidePaths[f.Name]; side != nil {
 		return side, nil
 	}
+	f.Connection.Dial = p.Dial
 	side, err := servicebus.NewSidePath(f.Connection, f.Entity, pipeline.Logger)
 	if err == nil {
 		p.sidePaths[f.Name] = side

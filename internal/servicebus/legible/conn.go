@@ -62,6 +62,9 @@ func dialer(c app.Connection, repair repairs) Dialer {
 	if emulator, _ := app.ParseBool(app.NewEnv(strings.Split(c.ConnectionString(), ";")).Get("UseDevelopmentEmulator")); emulator {
 		dial, port = new(net.Dialer).DialContext, "5672"
 	}
+	if c.Dial != nil {
+		dial = c.Dial
+	}
 	namespace := url.URL{Host: c.Namespace}
 	if namespace.Port() != "" {
 		port = namespace.Port()

@@ -20,6 +20,9 @@ type Options struct {
 	HTTPAddr string       // of the REST and administration APIs; default: a free port on 127.0.0.1
 	Logger   *slog.Logger // default: none
 
+	// Listen takes the place of the machine's network, for a bus that runs inside a test.
+	Listen func(network, address string) (net.Listener, error)
+
 	// Observer is called with each event in order, while the broker is locked.
 	// It must be quick, and must not use the bus.
 	Observer func(broker.Event)
@@ -41,11 +44,11 @@ func Start(cfg Config, options Options) (*Bus, error) {
 	if err != nil {
 		return nil, err
 	}
-	listener, err := listen(options.AMQPAddr)
+	listener, err := options.listen(options.AMQPAddr)
 	if err != nil {
 		return nil, fmt.Errorf("serve AMQP: %w", err)
 	}
-	httpListener, err := listen(options.HTTPAddr)
+	httpListener, err := options.listen(options.HTTPAddr)
 	if err != nil {
 		_ = listener.Close()
 		return nil, fmt.Errorf("serve HTTP: %w", err)
@@ -60,8 +63,12 @@ func Start(cfg Config, options Options) (*Bus, error) {
 	}, nil
 }
 
-func listen(address string) (net.Listener, error) {
-	return loopback.Listen(cmp.Or(address, "127.0.0.1:0"), "the local bus checks no credentials")
+func (o Options) listen(address string) (net.Listener, error) {
+	address = cmp.Or(address, "127.0.0.1:0")
+	if o.Listen != nil {
+		return o.Listen("tcp", address)
+	}
+	return loopback.Listen(address, "the local bus checks no credentials")
 }
 
 // Apply changes the entities to those in cfg. Those that remain keep their messages, and those that

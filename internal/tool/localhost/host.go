@@ -49,6 +49,10 @@ func Start(ctx context.Context, a *app.App, environ []string, log *slog.Logger) 
 	if err != nil {
 		return nil, err
 	}
+	return start(ctx, a, command, log)
+}
+
+func start(ctx context.Context, a *app.App, command worker.Command, log *slog.Logger) (_ *Host, err error) {
 	h := &Host{config: a.Host, log: log, listeners: map[string]listener{}}
 	for _, config := range a.Enabled() {
 		if h.listeners[strings.ToLower(config.Name)], err = newFunction(config, a.Host, h.invoke, log); err != nil {

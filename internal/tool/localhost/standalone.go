@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sbfunc/sbfunc/internal/app"
+	"github.com/sbfunc/sbfunc/internal/tool/localhost/worker"
 )
 
 // StartStandalone is Start for a handler that receives for itself. The Host only
@@ -16,6 +17,10 @@ func StartStandalone(ctx context.Context, a *app.App, environ []string, log *slo
 	if err != nil {
 		return nil, err
 	}
+	return startStandalone(ctx, a, command, log)
+}
+
+func startStandalone(ctx context.Context, a *app.App, command worker.Command, log *slog.Logger) (*Host, error) {
 	command.Standalone, command.Dir = true, a.Dir
 	command.Env = append(slices.DeleteFunc(command.Env, isHostVariable), "SBFUNC_STANDALONE=true")
 	h := &Host{config: a.Host, log: log}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"os/exec"
@@ -73,21 +74,23 @@ func (e *exitError) Error() string {
 func launch(ctx context.Context, c Command, log *slog.Logger) (*process, error) {
 	ctx, kill := context.WithCancelCause(ctx)
 	p := &process{client: newClient(), kill: kill, exited: make(chan struct{}), receiving: make(chan struct{})}
-	cmd := exec.CommandContext(ctx, c.Path, c.Args...)
-	cmd.Dir, cmd.Env, cmd.WaitDelay = c.Dir, c.Env, drainTimeout
-	await := p.awaitReceiving
+	start, reserve, await := startExecutable, reservePort, p.awaitReceiving
+	if c.InProcess != nil {
+		start, reserve = c.InProcess.start, c.InProcess.reservePort
+		p.client.Transport.(*http.Transport).DialContext = c.InProcess.Dial
+	}
 	if !c.Standalone {
-		port, err := reservePort(ctx)
+		port, err := reserve(ctx)
 		if err != nil {
 			kill(err)
 			return nil, err
 		}
 		p.url, await = "http://127.0.0.1:"+port, p.awaitReady
-		cmd.Env, cmd.WaitDelay = append(slices.Clone(c.Env), "FUNCTIONS_CUSTOMHANDLER_PORT="+port, "FUNCTIONS_CUSTOMHANDLER_WORKER_ID="+uuid.NewString()), outputGrace
+		c.Env = append(slices.Clone(c.Env), "FUNCTIONS_CUSTOMHANDLER_PORT="+port, "FUNCTIONS_CUSTOMHANDLER_WORKER_ID="+uuid.NewString())
 	}
 
 	started := make(chan error)
-	go p.run(ctx, cmd, c.Standalone, log, started)
+	go p.run(ctx, start, c, log, started)
 	if err := <-started; err != nil {
 		return nil, fmt.Errorf("cannot start the handler: %w", err)
 	}
@@ -107,34 +110,53 @@ func newClient() *http.Client {
 	}
 }
 
-func (p *process) run(ctx context.Context, cmd *exec.Cmd, standalone bool, log *slog.Logger, started chan<- error) {
+func (p *process) run(ctx context.Context, start starter, c Command, log *slog.Logger, started chan<- error) {
 	// Linux sends the parent-death signal when the starting thread ends, so keep it.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	defer p.kill(nil)
 
 	stdout, stderr := &output{log: log}, &output{log: log, isStderr: true}
-	cmd.Stdout, cmd.Stderr = stdout, stderr
-	if standalone {
+	if c.Standalone {
 		stdout.await, stdout.found = receivingLine, p.receiving
 	}
-	killChildren, err := startTied(cmd, standalone)
+	pid, wait, err := start(ctx, c, stdout, stderr)
 	if err != nil {
 		started <- err
 		return
 	}
-	p.pid = cmd.Process.Pid
+	p.pid = pid
 	started <- nil
 
-	_ = cmd.Wait() // ProcessState says more
-	killChildren()
+	exit := wait()
 	stdout.flush()
 	stderr.flush()
 	p.client.CloseIdleConnections()
 	if p.err = context.Cause(ctx); p.err == nil {
-		p.err = &exitError{cmd.ProcessState.ExitCode(), cmd.ProcessState.String(), stderr.lastErrors}
+		exit.lastErrors = stderr.lastErrors
+		p.err = exit
 	}
 	close(p.exited)
+}
+
+// A starter starts a handler that lives until ctx ends.
+type starter func(ctx context.Context, c Command, stdout, stderr io.Writer) (pid int, wait func() *exitError, err error)
+
+func startExecutable(ctx context.Context, c Command, stdout, stderr io.Writer) (int, func() *exitError, error) {
+	cmd := exec.CommandContext(ctx, c.Path, c.Args...)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = c.Dir, c.Env, stdout, stderr, outputGrace
+	if c.Standalone {
+		cmd.WaitDelay = drainTimeout
+	}
+	killChildren, err := startTied(cmd, c.Standalone)
+	if err != nil {
+		return 0, nil, err
+	}
+	return cmd.Process.Pid, func() *exitError {
+		_ = cmd.Wait() // ProcessState says more
+		killChildren()
+		return &exitError{code: cmd.ProcessState.ExitCode(), state: cmd.ProcessState.String()}
+	}, nil
 }
 
 // awaitReady polls GET /. Any status counts.

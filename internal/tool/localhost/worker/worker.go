@@ -32,6 +32,8 @@ type Command struct {
 	// Standalone says that the handler receives for itself. It gets no port, is
 	// stopped with SIGTERM, and is restarted after exit code 0 too.
 	Standalone bool
+	// InProcess, if it is set, runs in place of Path.
+	InProcess *InProcess
 }
 
 // Worker keeps one handler process running.
