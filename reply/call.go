@@ -1,10 +1,7 @@
 package reply
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"sync/atomic"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
@@ -12,19 +9,21 @@ import (
 	"github.com/sbfunc/sbfunc/internal/servicebus"
 )
 
-// The bounds on the time between renewals of a session's lock. The lock's end is
-// by the broker's clock, which need not agree with ours.
-const (
-	minRenewal = 250 * time.Millisecond
-	maxRenewal = 20 * time.Second
-)
-
-// A call is one request and the session in which its reply arrives.
+// A call is one request, from when it is made until its caller has left.
 type call struct {
 	client  *Client
 	request *azservicebus.Message
-	sending atomic.Bool // set before the last look at the context, so that "not sent" is certain
+	// ids are those by which a reply may name the request.
+	ids []string
+	// alone is set if the reply may name none, so that only a session of its own identifies it.
+	alone   bool
+	session *session
 	result  chan result
+
+	// The client's mutex guards these.
+	sending, left bool
+	// doubt is why the broker may or may not have the request.
+	doubt error
 }
 
 type result struct {
@@ -32,107 +31,82 @@ type result struct {
 	err      error
 }
 
-// run gives one result, and then closes the session.
-func (c *call) run(ctx context.Context) {
+func (c *Client) newCall(request *azservicebus.Message) *call {
+	ids := []string{*request.MessageID}
+	if id := request.CorrelationID; id != nil && *id != "" {
+		ids = append(ids, *id)
+	}
+	return &call{
+		client: c, request: request, ids: ids, result: make(chan result, 1),
+		alone: c.omitsIDs.Load() || !c.keepsIDs.Load() && mayHideIDs(request.Body, len(ids) > 1),
+	}
+}
+
+func (c *call) send() {
 	// The session comes first, so that no work is done for a reply that cannot arrive.
-	session, err := c.accept(ctx)
-	if err != nil {
-		c.result <- result{err: err}
+	if <-c.session.opened; c.session.openErr != nil {
+		c.fail(fmt.Errorf("the request was not sent: open a session on the reply queue %q, which must exist and require sessions: %w", c.client.replies, c.session.openErr))
 		return
 	}
-	defer step(ctx, session.Close) //nolint:errcheck // a link that cannot be closed is gone
-
-	var message *azservicebus.ReceivedMessage
-	if err = c.send(ctx); err == nil {
-		message, err = c.receive(ctx, session)
-	}
-	if err != nil {
-		c.result <- result{err: err}
-		return
-	}
-	response, err := newResponse(message)
-	c.result <- result{response, err}
-	// If this fails, the reply only stays in the queue until it expires.
-	_ = step(ctx, func(ctx context.Context) error { return session.CompleteMessage(ctx, message, nil) })
-}
-
-func (c *call) accept(ctx context.Context) (session *azservicebus.SessionReceiver, err error) {
-	if ctx.Err() != nil {
-		return nil, c.gaveUp(ctx)
-	}
-	err = step(ctx, func(ctx context.Context) error {
-		session, err = c.client.bus.AcceptSessionForQueue(ctx, c.client.replies, *c.request.ReplyToSessionID, nil)
-		return err
-	})
-	if err != nil {
-		return nil, fmt.Errorf("the request was not sent: open a session on the reply queue %q, which must exist and require sessions: %w", c.client.replies, err)
-	}
-	return session, nil
-}
-
-func (c *call) send(ctx context.Context) error {
-	sender, err := c.attach(ctx)
-	if err != nil {
-		return err
-	}
-	c.sending.Store(true)
-	if ctx.Err() != nil {
-		return c.gaveUp(ctx)
-	}
-	err = step(ctx, func(ctx context.Context) error { return sender.SendMessage(ctx, c.request, nil) })
-	if servicebus.LinkEnded(err) {
-		c.client.replace(ctx, sender)
-	}
-	if err != nil {
-		return fmt.Errorf("send the request to %q: %w", c.client.requests, err)
-	}
-	return nil
-}
-
-// attach makes an empty batch, which attaches the sender if need be and is otherwise free.
-func (c *call) attach(ctx context.Context) (*azservicebus.Sender, error) {
-	c.client.attach.Lock()
-	defer c.client.attach.Unlock()
-	if ctx.Err() != nil {
-		return nil, c.gaveUp(ctx)
-	}
-	return c.client.sender, step(ctx, func(ctx context.Context) error {
-		if _, err := c.client.sender.NewMessageBatch(ctx, nil); err != nil {
-			return fmt.Errorf("the request was not sent: open %q: %w", c.client.requests, err)
-		}
-		return nil
-	})
-}
-
-// receive takes turns to wait and to renew the session's lock. Renewing also
-// accepts the session again if its link was lost.
-func (c *call) receive(ctx context.Context, session *azservicebus.SessionReceiver) (*azservicebus.ReceivedMessage, error) {
-	for {
-		turn, cancel := context.WithTimeout(ctx, min(max(time.Until(session.LockedUntil())/3, minRenewal), maxRenewal))
-		messages, err := session.ReceiveMessages(turn, 1, nil)
-		cancel()
-		switch {
-		case len(messages) > 0:
-			return messages[0], nil
-		case ctx.Err() != nil:
-			return nil, c.gaveUp(ctx)
-		case err == nil || errors.Is(err, context.DeadlineExceeded):
-			err = step(ctx, func(ctx context.Context) error { return session.RenewSessionLock(ctx, nil) })
-		}
-		if err != nil {
-			return nil, fmt.Errorf("request %q was sent, but the wait for its reply failed: %w", *c.request.MessageID, err)
-		}
+	err := c.client.send(c.request, c.mayGo)
+	if err != nil && (!servicebus.ConnectionLost(err) || !c.keepWaiting(err)) {
+		c.fail(err)
 	}
 }
 
-// gaveUp returns the error of a call whose context has ended.
-func (c *call) gaveUp(ctx context.Context) error {
-	err := ctx.Err()
-	if errors.Is(context.Cause(ctx), errClosed) {
-		err = errClosed
+// mayGo reports whether the request is still wanted. If not, "not sent" was certain when the caller left.
+func (c *call) mayGo() bool {
+	c.client.mu.Lock()
+	defer c.client.mu.Unlock()
+	c.sending = !c.left
+	return c.sending
+}
+
+// keepWaiting follows a connection that was lost with the request on it. Perhaps only
+// the broker's answer was lost, so the reply has some time to come.
+func (c *call) keepWaiting(err error) bool {
+	c.client.mu.Lock()
+	defer c.client.mu.Unlock()
+	if c.sending {
+		c.doubt = err
+		time.AfterFunc(stepTimeout, func() { c.fail(err) })
 	}
-	if !c.sending.Load() {
-		return fmt.Errorf("the request was not sent: %w", err)
+	return c.sending
+}
+
+func (c *call) fail(err error) { c.finish(result{err: err}) }
+
+// finish gives the call its result, unless it has one.
+func (c *call) finish(r result) {
+	select {
+	case c.result <- r:
+	default:
 	}
-	return fmt.Errorf("no reply to request %q, which may still run: %w", *c.request.MessageID, err)
+}
+
+// end follows a result.
+func (c *call) end() {
+	c.client.mu.Lock()
+	defer c.client.mu.Unlock()
+	c.left = true
+	c.session.remove(c)
+}
+
+// leave ends a call that has no result, and returns its error.
+func (c *call) leave(why error) error {
+	c.client.mu.Lock()
+	defer c.client.mu.Unlock()
+	if c.left = true; c.sending {
+		c.session.lateUntil = time.Now().Add(lateWait)
+	}
+	if c.session != nil {
+		c.session.remove(c)
+	}
+	switch {
+	case !c.sending:
+		return fmt.Errorf("the request was not sent: %w", why)
+	case c.doubt != nil:
+		return fmt.Errorf("no reply to request %q, which may still run (%s): %w", *c.request.MessageID, c.doubt.Error(), why)
+	}
+	return fmt.Errorf("no reply to request %q, which may still run: %w", *c.request.MessageID, why)
 }

@@ -3,33 +3,41 @@ package reply
 import (
 	"context"
 	"errors"
-	"fmt"
+	"hash/maphash"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
 )
 
-// stepTimeout bounds each SDK call other than the wait for the reply. It
-// outlasts the SDK's default retries, so that their error is the one reported.
+// stepTimeout bounds an SDK call that opens, sends or closes. It outlasts the
+// SDK's default retries, so that their error is the one reported.
 const stepTimeout = time.Minute
 
 var errClosed = errors.New("the client is closed")
 
 // Client sends requests and waits for their replies. It is safe for concurrent
 // use, and any number of clients can share one reply queue.
+//
+// Make one and keep it. Its first call opens a session on the reply queue, which takes
+// many round trips, and its later calls share that session.
 type Client struct {
-	bus      *azservicebus.Client
-	requests string
-	replies  string
-
-	sender *azservicebus.Sender
-	attach sync.Mutex // guards sender, whose concurrent first uses would each attach a link
+	bus        *azservicebus.Client
+	requests   string
+	replies    string
+	seed       maphash.Seed
+	maxRenewal time.Duration
+	// What replies have shown: that no body hides a request's ids, or that replies come without them anyway.
+	keepsIDs, omitsIDs atomic.Bool
 
 	closed     context.Context
 	markClosed context.CancelFunc
-	mu         sync.Mutex // keeps a call from starting while Close waits
-	calls      sync.WaitGroup
+	running    sync.WaitGroup
+
+	mu     sync.Mutex // also guards what each session knows of its calls
+	shared []*session // those that take more calls
+	sender *sender    // nil until a call needs one
 }
 
 // NewClient returns a client that sends to the queue or topic requests, and has
@@ -39,11 +47,7 @@ func NewClient(bus *azservicebus.Client, requests, replies string) (*Client, err
 	if requests == "" || replies == "" {
 		return nil, errors.New("reply: a client needs the names of both the request entity and the reply queue")
 	}
-	sender, err := bus.NewSender(requests, nil)
-	if err != nil {
-		return nil, fmt.Errorf("reply: %w", err)
-	}
-	c := &Client{bus: bus, requests: requests, replies: replies, sender: sender}
+	c := &Client{bus: bus, requests: requests, replies: replies, seed: maphash.MakeSeed(), maxRenewal: maxRenewal}
 	c.closed, c.markClosed = context.WithCancel(context.Background())
 	return c, nil
 }
@@ -53,7 +57,8 @@ func NewClient(bus *azservicebus.Client, requests, replies string) (*Client, err
 //
 // The request is a [Message], or what its Body may be. To choose an id or a
 // session, pass an [*azservicebus.Message]: a copy is sent, with the client's own
-// ReplyTo and ReplyToSessionID.
+// ReplyTo and ReplyToSessionID. Calls may repeat a MessageID or a CorrelationID, and
+// each still gets its own reply. Past its eighth use, an id makes a call as slow as a first one.
 //
 // Give ctx a deadline, for a function that is stopped or does not reply leaves
 // Call waiting. The error then wraps ctx's, and says whether the request may have
@@ -63,45 +68,35 @@ func (c *Client) Call(ctx context.Context, request any) (*Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	defer context.AfterFunc(c.closed, func() { cancel(errClosed) })()
-
-	// The SDK leaks links, or resets the connection that all calls share, when it is
-	// cancelled half-way through a step. So the steps run on, and only the caller leaves.
-	call := &call{client: c, request: message, result: make(chan result, 1)}
-	if !c.start(func() { call.run(ctx) }) {
+	call := c.newCall(message)
+	if ctx.Err() != nil {
+		return nil, call.leave(ctx.Err())
+	}
+	if !c.start(call) {
 		return nil, errClosed
 	}
 	select {
 	case r := <-call.result:
+		call.end()
 		return r.response, r.err
 	case <-ctx.Done():
-		return nil, call.gaveUp(ctx)
+		return nil, call.leave(ctx.Err())
+	case <-c.closed.Done():
+		return nil, call.leave(errClosed)
 	}
 }
 
-func (c *Client) start(f func()) bool {
+// start gives call a session, and sends its request. The SDK leaks links, or resets the connection
+// that all calls share, when it is cancelled half-way. So the sending runs on if the caller leaves.
+func (c *Client) start(call *call) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.closed.Err() != nil {
 		return false
 	}
-	c.calls.Go(f)
+	c.sessionFor(call).add(call)
+	c.running.Go(call.send)
 	return true
-}
-
-// replace swaps a sender whose link has ended for a new one, unless another call already has.
-func (c *Client) replace(ctx context.Context, ended *azservicebus.Sender) {
-	c.attach.Lock()
-	defer c.attach.Unlock()
-	if c.sender != ended {
-		return
-	}
-	if fresh, err := c.bus.NewSender(c.requests, nil); err == nil { // or the bus is closed
-		c.sender = fresh
-		c.calls.Go(func() { _ = step(ctx, ended.Close) }) // what cannot be closed is gone
-	}
 }
 
 // Close ends the calls in progress, and waits until the client's links are closed
@@ -109,24 +104,25 @@ func (c *Client) replace(ctx context.Context, ended *azservicebus.Sender) {
 func (c *Client) Close(ctx context.Context) error {
 	c.mu.Lock()
 	c.markClosed()
+	c.dropSender(c.sender)
 	c.mu.Unlock()
 
-	done := make(chan error, 1)
+	done := make(chan struct{})
 	go func() {
-		c.calls.Wait()
-		done <- step(ctx, c.sender.Close)
+		c.running.Wait()
+		close(done)
 	}()
 	select {
-	case err := <-done:
-		return err
+	case <-done:
+		return nil
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 }
 
-// step runs an SDK call to its end, even if ctx ends first.
-func step(ctx context.Context, f func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stepTimeout)
+// step runs an SDK call to its end.
+func step(f func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(context.Background(), stepTimeout)
 	defer cancel()
 	return f(ctx)
 }

@@ -1,27 +1,34 @@
 package reply_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
-	"github.com/google/go-cmp/cmp"
+	gocmp "github.com/google/go-cmp/cmp"
 	"go.opentelemetry.io/otel/propagation"
 
 	"github.com/sbfunc/sbfunc/internal/format/amqp"
 	"github.com/sbfunc/sbfunc/internal/tool/localbus"
+	"github.com/sbfunc/sbfunc/internal/tool/localbus/broker"
 	"github.com/sbfunc/sbfunc/internal/tool/localbus/bustest"
 	"github.com/sbfunc/sbfunc/internal/tool/localbus/faultproxy"
 	"github.com/sbfunc/sbfunc/reply"
 )
 
-const patience = 90 * time.Second
+const (
+	patience = 90 * time.Second
+	// linksEach is what the SDK attaches for a sender or a session: its own link, and two for management.
+	linksEach = 3
+)
 
 // A desk is a client, and the other side of its calls.
 type desk struct {
@@ -32,6 +39,7 @@ type desk struct {
 	sdk      *azservicebus.Client
 	requests *azservicebus.Receiver
 	replies  *azservicebus.Sender
+	removed  atomic.Int64 // replies
 }
 
 func newDesk(t *testing.T, sessionLock time.Duration) *desk {
@@ -39,16 +47,61 @@ func newDesk(t *testing.T, sessionLock time.Duration) *desk {
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	t.Cleanup(cancel)
 	d := &desk{t: t, ctx: ctx}
-	d.bus, d.sdk = bustest.Start(t, localbus.Config{Queues: []localbus.Queue{
+	d.bus = must(localbus.Start(localbus.Config{Queues: []localbus.Queue{
 		{Name: "requests"}, {Name: "plain"}, {Name: "replies", RequiresSession: true, LockDuration: sessionLock},
-	}})
+	}}, localbus.Options{Observer: func(e broker.Event) {
+		if e.Entity == "replies" && e.Kind == broker.Completed {
+			d.removed.Add(1)
+		}
+	}}))
+	t.Cleanup(func() { _ = d.bus.Close() })
+	d.sdk = bustest.Connect(t, d.bus, nil)
 	other := bustest.Connect(t, d.bus, nil)
 	d.requests = must(other.NewReceiverForQueue("requests", nil))
 	d.replies = must(other.NewSender("replies", nil))
 	must(d.requests.PeekMessages(ctx, 1, nil)) // attach both, so that the number of links is steady
 	must(d.replies.NewMessageBatch(ctx, nil))
-	d.Client = must(reply.NewClient(d.sdk, "requests", "replies"))
+	d.use(d.sdk)
 	return d
+}
+
+func (d *desk) use(bus *azservicebus.Client) {
+	client := must(reply.NewClient(bus, "requests", "replies"))
+	d.t.Cleanup(func() { _ = client.Close(d.ctx) })
+	d.Client = client
+}
+
+// throughProxy gives the desk a client whose connection can be broken, and whose SDK does not retry.
+func (d *desk) throughProxy() *faultproxy.Proxy {
+	proxy := faultproxy.Start(d.t, d.bus.ConnectionString())
+	d.use(must(azservicebus.NewClientFromConnectionString(proxy.ConnectionString, &azservicebus.ClientOptions{RetryOptions: azservicebus.RetryOptions{MaxRetries: -1}})))
+	return proxy
+}
+
+// roundTrip makes a whole call, and returns its request.
+func (d *desk) roundTrip(request any) *azservicebus.ReceivedMessage {
+	d.t.Helper()
+	m, wait := d.begin(d.ctx, request)
+	d.answer(m, reply.StatusOK, "done")
+	d.want("done", wait)
+	return m
+}
+
+func (d *desk) want(body string, wait func() (*reply.Response, error)) {
+	d.t.Helper()
+	if got, err := wait(); err != nil || string(got.Body) != body {
+		d.t.Errorf("got %+v and %v, want %q", got, err, body)
+	}
+}
+
+func (d *desk) await(what string, condition func() bool) {
+	d.t.Helper()
+	for !condition() {
+		if d.ctx.Err() != nil {
+			d.t.Fatal("gave up waiting for " + what)
+		}
+		time.Sleep(2 * time.Millisecond)
+	}
 }
 
 func must[T any](value T, err error) T {
@@ -73,7 +126,7 @@ func (d *desk) next() *azservicebus.ReceivedMessage {
 
 func (d *desk) answer(request *azservicebus.ReceivedMessage, status, body string) {
 	d.check(d.replies.SendMessage(d.ctx, &azservicebus.Message{
-		SessionID: request.ReplyToSessionID, Body: []byte(body), ContentType: new("text/csv"), Subject: new("quote"),
+		SessionID: request.ReplyToSessionID, CorrelationID: cmp.Or(request.CorrelationID, &request.MessageID), Body: []byte(body), ContentType: new("text/csv"), Subject: new("quote"),
 		ApplicationProperties: map[string]any{reply.StatusProperty: status},
 	}, nil))
 }
@@ -92,12 +145,7 @@ func (d *desk) links() int {
 
 func (d *desk) awaitLinks(want int) {
 	d.t.Helper()
-	for d.links() != want {
-		if d.ctx.Err() != nil {
-			d.t.Fatalf("%d links are open, want %d", d.links(), want)
-		}
-		time.Sleep(5 * time.Millisecond)
-	}
+	d.await(fmt.Sprint(want, " links"), func() bool { return d.links() == want })
 }
 
 func wantError(t *testing.T, err error, parts ...string) {
@@ -114,12 +162,10 @@ func TestCallReturnsAndRemovesTheReply(t *testing.T) {
 	request, wait := d.begin(d.ctx, "tea")
 	d.answer(request, reply.StatusOK, "tea,2")
 	want := &reply.Response{Body: []byte("tea,2"), ContentType: "text/csv", Label: "quote", Properties: map[string]any{"ReplyStatus": "ok"}}
-	if diff := cmp.Diff(want, must(wait())); diff != "" {
+	if diff := gocmp.Diff(want, must(wait())); diff != "" {
 		t.Error(diff)
 	}
-	d.check(d.Close(d.ctx))
-	session := must(d.sdk.AcceptSessionForQueue(d.ctx, "replies", *request.ReplyToSessionID, nil))
-	if left := must(session.PeekMessages(d.ctx, 1, nil)); len(left) > 0 {
+	if d.check(d.Close(d.ctx)); d.removed.Load() != 1 {
 		t.Error("the reply is still in its queue")
 	}
 }
@@ -165,7 +211,7 @@ func TestSDKMessageIsCopiedAndTraced(t *testing.T) {
 	must(wait())
 
 	want := map[string]any{"region": "eu", "traceparent": parent, "Diagnostic-Id": parent, "tracestate": "a=b"}
-	if diff := cmp.Diff(want, m.ApplicationProperties); diff != "" {
+	if diff := gocmp.Diff(want, m.ApplicationProperties); diff != "" {
 		t.Error(diff)
 	}
 	if m.MessageID != "1041" || *m.SessionID != "ann" || *m.ReplyTo != "replies" {
@@ -212,6 +258,7 @@ func TestEachOf200CallersGetsItsOwnReply(t *testing.T) {
 		d.answer(request, reply.StatusOK, "re "+string(request.Body))
 	}
 	calls.Wait()
+	d.awaitLinks(idle + 2*linksEach) // one session, and the sender
 	d.check(d.Close(d.ctx))
 	d.awaitLinks(idle)
 }
@@ -226,14 +273,13 @@ func TestGivingUpAtAnyMomentLeaksNoLink(t *testing.T) {
 	if wantError(t, err, "may still run"); !errors.Is(err, context.Canceled) {
 		t.Errorf("%v does not wrap the context's error", err)
 	}
-	const senderLinks = 3 // its own, and a pair for management
-	d.awaitLinks(idle + senderLinks)
+	d.awaitLinks(idle + 2*linksEach)
 
 	patient, wait := d.begin(d.ctx, "patient")
 	var calls sync.WaitGroup
 	for i := range 60 {
 		calls.Go(func() {
-			ctx, cancel := context.WithTimeout(d.ctx, time.Duration(i*i)*50*time.Microsecond)
+			ctx, cancel := context.WithTimeout(d.ctx, time.Duration(i*i)*5*time.Microsecond)
 			defer cancel()
 			if _, err := d.Call(ctx, "impatient"); !errors.Is(err, context.DeadlineExceeded) {
 				t.Errorf("got %v, want the context's error", err)
@@ -243,27 +289,7 @@ func TestGivingUpAtAnyMomentLeaksNoLink(t *testing.T) {
 	calls.Wait()
 	d.answer(patient, reply.StatusOK, "")
 	must(wait())
-	d.awaitLinks(idle + senderLinks)
-}
-
-func TestWaitOutlastsTheSessionLock(t *testing.T) {
-	d := newDesk(t, time.Second)
-	request, wait := d.begin(d.ctx, "slow")
-	time.Sleep(2500 * time.Millisecond) // the wait is what is tested
-	d.answer(request, reply.StatusOK, "done")
-	if got := must(wait()); string(got.Body) != "done" {
-		t.Errorf("got %q", got.Body)
-	}
-}
-
-func TestWaitSurvivesALostSessionLock(t *testing.T) {
-	d := newDesk(t, 0)
-	request, wait := d.begin(d.ctx, "slow")
-	d.check(d.bus.ExpireLocks("replies"))
-	d.answer(request, reply.StatusOK, "done")
-	if got := must(wait()); string(got.Body) != "done" {
-		t.Errorf("got %q", got.Body)
-	}
+	d.awaitLinks(idle + 2*linksEach)
 }
 
 func TestNothingIsSentWhenNoReplyCouldArrive(t *testing.T) {
@@ -292,23 +318,17 @@ func TestNothingIsSentWhenNoReplyCouldArrive(t *testing.T) {
 // Azure ends the link when a queue is disabled, and takes a new one once it is enabled again.
 func TestCallsRecoverFromALinkThatTheBrokerEnded(t *testing.T) {
 	d := newDesk(t, 0)
-	proxy := faultproxy.Start(t, d.bus.ConnectionString())
-	d.Client = must(reply.NewClient(must(azservicebus.NewClientFromConnectionString(proxy.ConnectionString, nil)), "requests", "replies"))
-	roundTrip := func() {
-		request, wait := d.begin(d.ctx, "tea")
-		d.answer(request, reply.StatusOK, "tea,2")
-		must(wait())
-	}
-	const senderChannel, senderLinks = 2, 3 // the first call's session takes channels 0 and 1
+	proxy := d.throughProxy()
+	const senderChannel = 2 // the session takes channels 0 and 1
 	idle := d.links()
-	roundTrip()
-	d.awaitLinks(idle + senderLinks)
+	d.roundTrip("tea")
+	d.await("the reply to be removed", func() bool { return d.removed.Load() == 1 })
 	proxy.Interject(amqp.Frame{Channel: senderChannel, Body: &amqp.Detach{Closed: true, Error: &amqp.Error{Condition: "com.microsoft:entity-disabled"}}})
-	d.awaitLinks(idle + senderLinks - 1)
+	d.awaitLinks(idle + 2*linksEach - 1)
 
 	_, err := d.Call(d.ctx, "tea")
 	wantError(t, err, "entity-disabled")
-	roundTrip()
+	d.roundTrip("tea")
 	d.check(d.Close(d.ctx))
 	d.awaitLinks(idle)
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
+	"github.com/go-faster/jx"
 	"github.com/google/uuid"
 
 	"github.com/sbfunc/sbfunc/internal/message"
@@ -20,9 +21,9 @@ func newRequest(ctx context.Context, request any, replies string) (*azservicebus
 		return nil, fmt.Errorf("encode the request: %w", err)
 	}
 	m.Body = bytes.Clone(m.Body) // the send may outlive the call
-	m.ReplyTo, m.ReplyToSessionID = &replies, new(uuid.NewString())
+	m.ReplyTo = &replies
 	if m.MessageID == nil || *m.MessageID == "" {
-		m.MessageID = new(uuid.NewString()) // lets duplicate detection drop a send that the SDK repeats
+		m.MessageID = new(uuid.NewString()) // the reply names it, and duplicate detection drops a send that the SDK repeats
 	}
 	if m.TimeToLive != nil && *m.TimeToLive > message.MaxTimeToLive {
 		m.TimeToLive = nil
@@ -36,6 +37,20 @@ func newRequest(ctx context.Context, request any, replies string) (*azservicebus
 		return nil, fmt.Errorf("encode the request: %w", err)
 	}
 	return m, nil
+}
+
+// mayHideIDs reports whether a function may learn none of a request's ids, and so reply with no CorrelationId.
+// Unless its trigger's dataType is binary, the host writes the fields of a JSON body over their namesakes.
+func mayHideIDs(body []byte, hasCorrelationID bool) bool {
+	hidesMessageID, hidesCorrelationID := false, !hasCorrelationID
+	_ = jx.DecodeBytes(body).ObjBytes(func(d *jx.Decoder, key []byte) error { // any other body hides nothing
+		if kind := d.Next(); kind != jx.Array && kind != jx.Null {
+			hidesMessageID = hidesMessageID || bytes.EqualFold(key, []byte("MessageId"))
+			hidesCorrelationID = hidesCorrelationID || bytes.EqualFold(key, []byte("CorrelationId"))
+		}
+		return d.Skip()
+	})
+	return hidesMessageID && hidesCorrelationID
 }
 
 func sdkMessage(request any) (*azservicebus.Message, error) {

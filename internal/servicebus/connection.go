@@ -106,7 +106,7 @@ func (c *connection) keepIfAttached(entity string, s *sender) {
 func (c *connection) brokenBy(err error) bool {
 	switch {
 	case hasCode(err, azservicebus.CodeConnectionLost):
-		return passing(err)
+		return Passing(err)
 	case hasCode(err, azservicebus.CodeUnauthorizedAccess):
 		return !c.hasLinks() // or only one entity has refused
 	}

@@ -20,8 +20,8 @@ var lasting = []amqp.ErrCond{
 	entityDisabled, "com.microsoft:argument-error", "com.microsoft:argument-out-of-range",
 }
 
-// passing reports whether another try may succeed. Any doubt counts as yes.
-func passing(err error) bool {
+// Passing reports whether another try may succeed. Any doubt counts as yes.
+func Passing(err error) bool {
 	return !hasCondition(err, lasting...) && !errors.Is(err, errClosed) && !errors.Is(err, azservicebus.ErrMessageTooLarge) &&
 		!hasCode(err, azservicebus.CodeNotFound) && !hasCode(err, azservicebus.CodeUnauthorizedAccess)
 }
@@ -75,7 +75,12 @@ func fromOldLink(err error) error {
 
 // LinkEnded reports whether a link that has worked before must be replaced after err.
 // The SDK would only repeat err to every later call.
-func LinkEnded(err error) bool { return severed(fromOldLink(err)) }
+func LinkEnded(err error) bool { return severed(fromOldLink(err)) || ConnectionLost(err) }
+
+// ConnectionLost reports whether a call got no answer, so that the broker may or may not have acted on it.
+func ConnectionLost(err error) bool {
+	return hasCode(err, azservicebus.CodeConnectionLost) && Passing(err)
+}
 
 func hasType[E error](err error) bool {
 	_, ok := errors.AsType[E](err)

@@ -71,7 +71,7 @@ func (s Source) OpenReceiver(ctx context.Context) (*Receiver, error) {
 // Any answer but a refusal, even that the broker is busy, shows that the link works.
 func probe(ctx context.Context, r *azservicebus.Receiver) error {
 	err := r.RenewMessageLock(ctx, &azservicebus.ReceivedMessage{LockToken: uuid.New()}, nil)
-	if err == nil || hasCode(err, azservicebus.CodeLockLost) || passing(err) && strings.Contains(err.Error(), "rpc: failed") {
+	if err == nil || hasCode(err, azservicebus.CodeLockLost) || Passing(err) && strings.Contains(err.Error(), "rpc: failed") {
 		return nil
 	}
 	return err
@@ -142,7 +142,7 @@ func (l *messageLock) onLink(ctx context.Context, call func(context.Context) err
 		go r.hangUpIfStalled()
 		return false, nil
 	default:
-		return !passing(fromOldLink(err)), err
+		return !Passing(fromOldLink(err)), err
 	}
 }
 

@@ -39,7 +39,7 @@ func (s *SidePath) retry(ctx context.Context, timeout time.Duration, call func(c
 			return none, nil
 		case hasCode(err, azservicebus.CodeLockLost):
 			return none, backoff.Permanent(fmt.Errorf("%w, unless an earlier try that got no answer settled it", message.ErrLockLost))
-		case !passing(err), hasCondition(err, amqp.ErrCondResourceLimitExceeded) && time.Since(began) >= fullPatience:
+		case !Passing(err), hasCondition(err, amqp.ErrCondResourceLimitExceeded) && time.Since(began) >= fullPatience:
 			return none, backoff.Permanent(err)
 		case ctx.Err() != nil && fault != nil: // a try that ctx cut short says less than the one before
 			return none, fault

@@ -119,7 +119,7 @@ func withKind(err error, m *message.Message) error {
 	switch {
 	case refusesAll(err):
 		kind = message.ErrRefused
-	case passing(err) || errors.Is(err, errClosed) || errors.Is(err, message.ErrUnsendable):
+	case Passing(err) || errors.Is(err, errClosed) || errors.Is(err, message.ErrUnsendable):
 		return err
 	case m.SessionID == "" && notAllowed(err, "session"):
 		kind = message.ErrNeedsSession

@@ -99,7 +99,7 @@ func (s *Session) Renew(ctx context.Context) (time.Time, error) {
 		return s.lockedUntil, nil
 	case s.conn.Err() != nil:
 		return time.Time{}, fmt.Errorf("%w: %w", message.ErrLockLost, s.conn.Err())
-	case hasCode(err, azservicebus.CodeLockLost) || hasCondition(err, sessionLockLost) || !passing(err):
+	case hasCode(err, azservicebus.CodeLockLost) || hasCondition(err, sessionLockLost) || !Passing(err):
 		return time.Time{}, fmt.Errorf("%w with its session's", message.ErrLockLost)
 	}
 	return time.Time{}, err
@@ -121,7 +121,7 @@ func (l *sessionLock) settle(ctx context.Context, act settlement) error {
 		s.turn.Lock()
 		err := s.conn.call(ctx, sessionTryTimeout, func(ctx context.Context) error { return act(ctx, s.sdk, l.m) })
 		s.turn.Unlock()
-		if err == nil || !passing(err) {
+		if err == nil || !Passing(err) {
 			return err
 		}
 		// The SDK does not say why a settlement failed, but a renewal tells a lost lock from a passing fault.
