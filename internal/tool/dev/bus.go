@@ -17,12 +17,14 @@ type Addresses struct {
 }
 
 // RunBus serves the entities in configFile, as it was last saved, until ctx ends.
-func RunBus(ctx context.Context, configFile string, addresses Addresses, out io.Writer) error {
+// It allows so many credits a second, or any number if that is 0.
+func RunBus(ctx context.Context, configFile string, addresses Addresses, credits int, out io.Writer) error {
 	bus, err := startBus(configFile, addresses, newLogger(out))
 	if err != nil {
 		return err
 	}
 	defer bus.Close()
+	bus.LimitCredits(credits)
 	defer bus.record(newLogger(out))()
 	announce(out, bus.rows())
 	bus.reloadOnSave(ctx)

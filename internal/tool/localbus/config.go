@@ -64,7 +64,7 @@ func readConfig(file object) Config {
 // unmodelled are the properties that Azure's entities have and the local bus's do not.
 var unmodelled = []string{
 	"AuthorizationRules", "AutoDeleteOnIdle", "ClientAffineProperties", "EnableBatchedOperations", "EnableExpress",
-	"EnableFilteringMessagesBeforePublishing", "EnablePartitioning", "EnableSubscriptionPartitioning",
+	"EnableFilteringMessagesBeforePublishing", "EnableSubscriptionPartitioning",
 	"FilteringMessagesBeforePublishing", "IsAnonymousAccessible", "IsClientAffine", "MaxMessageSizeInKilobytes",
 	"Status", "SupportOrdering", "UserMetadata",
 }
@@ -86,6 +86,7 @@ func readEntity(entity, p object) Queue {
 		ForwardTo:                           p.text("ForwardTo"),
 		ForwardDeadLetteredMessagesTo:       p.text("ForwardDeadLetteredMessagesTo"),
 		MaxSizeInMegabytes:                  p.count("MaxSizeInMegabytes"),
+		EnablePartitioning:                  p.flag("EnablePartitioning", false),
 	}
 }
 
@@ -101,6 +102,7 @@ func readTopic(entity object) Topic {
 		RequiresDuplicateDetection:          q.RequiresDuplicateDetection,
 		DuplicateDetectionHistoryTimeWindow: q.DuplicateDetectionHistoryTimeWindow,
 		MaxSizeInMegabytes:                  q.MaxSizeInMegabytes,
+		EnablePartitioning:                  q.EnablePartitioning,
 	}
 	for _, s := range entity.list("Subscriptions", "subscription") {
 		t.Subscriptions = append(t.Subscriptions, readSubscription(s))
@@ -118,6 +120,9 @@ func readSubscription(entity object) Subscription {
 	}
 	if q.MaxSizeInMegabytes != 0 {
 		entity.fail("MaxSizeInMegabytes", "belongs on the topic")
+	}
+	if q.EnablePartitioning {
+		entity.fail("EnablePartitioning", "belongs on the topic")
 	}
 	s := Subscription{
 		Name:                             q.Name,

@@ -73,7 +73,7 @@ func TestLoadConfig(t *testing.T) {
 
 func TestLoadConfigWarnsOfWhatItIgnores(t *testing.T) {
 	got, err := load(t, namespace(`
-		"Queues": [{"Name": "q", "Properties": {"enablePartitioning": true, "AutoDeleteOnIdle": "P1D"}}],
+		"Queues": [{"Name": "q", "Properties": {"enableExpress": true, "AutoDeleteOnIdle": "P1D"}}],
 		"Topics": [{"Name": "t", "Subscriptions": [{"Name": "s", "Rules": [{"Name": "r", "Properties": {
 			"FilterType": "Sql", "SqlFilter": {"SqlExpression": "1=1", "CompatibilityLevel": 20}, "Acton": {}}}]}]}]`))
 	if err != nil {
@@ -81,7 +81,7 @@ func TestLoadConfigWarnsOfWhatItIgnores(t *testing.T) {
 	}
 	want := []string{
 		`queue "q": AutoDeleteOnIdle has no effect on the local bus`,
-		`queue "q": EnablePartitioning has no effect on the local bus`,
+		`queue "q": EnableExpress has no effect on the local bus`,
 		`topic "t": subscription "s": rule "r": "Acton" is not a key that the local bus knows: did you mean "Action"?`,
 	}
 	if diff := cmp.Diff(want, got.Warnings); diff != "" {

@@ -2,6 +2,7 @@ package localbus_test
 
 import (
 	"testing"
+	"time"
 
 	sb "github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
 
@@ -16,7 +17,7 @@ func TestThrottle(t *testing.T) {
 	m := f.receive(r)
 
 	f.bus.Throttle(true)
-	f.refused(s.SendMessage(f.ctx, text("b"), nil), "com.microsoft:server-busy", "throttling")
+	f.refused(s.SendMessage(f.ctx, text("b"), nil), "com.microsoft:server-busy", "Please wait 2 seconds")
 	f.mentions(r.RenewMessageLock(f.ctx, m, nil), "status code 503")
 
 	f.bus.Throttle(false)
@@ -69,4 +70,52 @@ func TestObserverSeesEachStep(t *testing.T) {
 		f.equal(len(steps) > 0, true)
 		f.equal(<-steps, want)
 	}
+}
+
+func TestCredits(t *testing.T) {
+	f := start(t, plainQueue)
+	s, r := f.sender("q"), f.receiver("q")
+	f.ok(f.sendBatch("q", text("a"), text("b")))
+	f.holds("q", "a", "b")
+	m := f.receive(r)
+	f.equal(f.bus.Usage(), broker.Usage{Credits: 5})
+
+	// The second passes by itself too, so a slow machine may need more than one try.
+	f.bus.LimitCredits(1)
+	var err error
+	for err == nil {
+		err = s.SendMessage(f.ctx, text("c"), nil)
+	}
+	f.refused(err, "com.microsoft:server-busy", "Error code : 50009. Please wait 2 seconds and try again")
+	for err = nil; err == nil; {
+		_, err = r.PeekMessages(f.ctx, 1, &sb.PeekMessagesOptions{FromSequenceNumber: new(int64(0))})
+	}
+	f.mentions(err, "Please wait 2 seconds")
+	f.ok(r.RenewMessageLock(f.ctx, m, nil))
+	f.equal(f.bus.Usage().Throttled, 2)
+
+	f.bus.Advance(time.Second)
+	f.ok(s.SendMessage(f.ctx, text("d"), nil))
+}
+
+func TestALinkWithTooManyUnsettledMessagesIsDetached(t *testing.T) {
+	f := start(t, plainQueue)
+	f.bus.LimitUnsettled(2)
+	f.send("q", text("a"), text("b"), text("c"), text("d"), text("e"), text("f"))
+	r := f.receiver("q")
+	f.ok(r.CompleteMessage(f.ctx, f.receive(r), nil))
+	f.ok(r.CompleteMessage(f.ctx, &sb.ReceivedMessage{LockToken: f.receive(r).LockToken}, nil))
+	held := f.receive(r)
+	f.receive(r)
+	_, links := f.bus.Open()
+	f.ok(r.RenewMessageLock(f.ctx, held, nil))
+
+	_, _ = r.ReceiveMessages(f.ctx, 1, nil) // the SDK may see the message or the detach first
+	f.eventually("the link is detached", func() bool {
+		_, now := f.bus.Open()
+		return now < links
+	})
+	other := f.elsewhere().receiver("q")
+	f.equal(string(f.receive(other).Body), "f")
+	f.ok(other.CompleteMessage(f.ctx, &sb.ReceivedMessage{LockToken: held.LockToken}, nil))
 }

@@ -114,6 +114,17 @@ func (f fixture) send(entity string, messages ...*sb.Message) {
 	f.ok(s.Close(f.ctx))
 }
 
+func (f fixture) sendBatch(entity string, messages ...*sb.Message) error {
+	f.Helper()
+	s := f.sender(entity)
+	batch, err := s.NewMessageBatch(f.ctx, nil)
+	f.ok(err)
+	for _, m := range messages {
+		f.ok(batch.AddMessage(m, nil))
+	}
+	return s.SendMessageBatch(f.ctx, batch, nil)
+}
+
 func (f fixture) receiver(path string) *sb.Receiver {
 	f.Helper()
 	r, err := f.client.NewReceiverForQueue(path, nil)

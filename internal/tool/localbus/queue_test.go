@@ -116,7 +116,7 @@ func TestSettling(t *testing.T) {
 			asked := time.Now().Truncate(time.Millisecond)
 			f.ok(settler.RenewMessageLock(f.ctx, m, nil))
 			f.equal(m.LockedUntil.Before(asked.Add(time.Minute)), false)
-			f.ok(settler.AbandonMessage(f.ctx, m, nil))
+			f.ok(settler.AbandonMessage(f.ctx, m, &sb.AbandonMessageOptions{PropertiesToModify: map[string]any{"tries": int64(1)}}))
 			f.failed(settler.RenewMessageLock(f.ctx, m, nil), sb.CodeLockLost)
 
 			f.ok(settler.DeadLetterMessage(f.ctx, next(), &sb.DeadLetterOptions{
@@ -127,7 +127,7 @@ func TestSettling(t *testing.T) {
 			f.holds(deadLetters, "a")
 			dead := f.peek(deadLetters)[0]
 			f.equal(dead.DeliveryCount, uint32(2))
-			f.equal(dead.ApplicationProperties, map[string]any{"DeadLetterReason": "Bad", "DeadLetterErrorDescription": "why", "by": "me"})
+			f.equal(dead.ApplicationProperties, map[string]any{"DeadLetterReason": "Bad", "DeadLetterErrorDescription": "why", "by": "me", "tries": int64(1)})
 		})
 	}
 }
@@ -142,10 +142,12 @@ func TestSettlingElsewhereLosesTheLock(t *testing.T) {
 }
 
 func TestLockExpires(t *testing.T) {
-	f := start(t, queues(localbus.Queue{Name: "q", LockDuration: time.Second}))
+	f := start(t, plainQueue)
 	f.send("q", text("a"))
 	r := f.receiver("q")
-	first, second := f.receive(r), f.receive(r)
+	first := f.receive(r)
+	f.bus.Advance(time.Minute)
+	second := f.receive(r)
 	f.equal(second.DeliveryCount, uint32(2))
 	f.failed(r.CompleteMessage(f.ctx, first, nil), sb.CodeLockLost)
 }
@@ -174,17 +176,8 @@ func TestPeekPagesWithoutLocking(t *testing.T) {
 
 func TestBatchIsTakenWholeOrNotAtAll(t *testing.T) {
 	f := start(t, plainQueue)
-	s := f.sender("q")
-	sendBatch := func(messages ...*sb.Message) error {
-		batch, err := s.NewMessageBatch(f.ctx, nil)
-		f.ok(err)
-		for _, m := range messages {
-			f.ok(batch.AddMessage(m, nil))
-		}
-		return s.SendMessageBatch(f.ctx, batch, nil)
-	}
-	f.ok(sendBatch(text("a"), text("b")))
-	f.mentions(sendBatch(text("c"), &sb.Message{MessageID: new(strings.Repeat("x", 129))}), "message 2 of the batch")
+	f.ok(f.sendBatch("q", text("a"), text("b")))
+	f.mentions(f.sendBatch("q", text("c"), &sb.Message{MessageID: new(strings.Repeat("x", 129))}), "message 2 of the batch")
 	f.holds("q", "a", "b")
 }
 
@@ -225,15 +218,17 @@ func TestScheduling(t *testing.T) {
 	f.holds("q", "later")
 	f.equal(f.peek("q")[0].State, sb.MessageStateScheduled)
 
-	due := time.Now().Add(300 * time.Millisecond).Truncate(time.Millisecond)
+	due := time.Now().Add(time.Minute).Truncate(time.Millisecond)
 	f.send("q", &sb.Message{Body: []byte("soon"), ScheduledEnqueueTime: &due})
+	f.bus.Advance(time.Minute)
 	m := f.receive(f.receiver("q"))
-	f.equal([]any{string(m.Body), *m.ScheduledEnqueueTime, time.Now().Before(due)}, []any{"soon", due, false})
+	f.equal([]any{string(m.Body), *m.ScheduledEnqueueTime, m.EnqueuedTime.Before(due)}, []any{"soon", due, false})
 }
 
 func TestExpiredMessageIsDeadLettered(t *testing.T) {
 	f := start(t, queues(localbus.Queue{Name: "q", DeadLetteringOnMessageExpiration: true}))
-	f.send("q", &sb.Message{TimeToLive: new(50 * time.Millisecond)})
+	f.send("q", &sb.Message{TimeToLive: new(time.Hour)})
+	f.bus.Advance(time.Hour)
 	f.equal(*f.receive(f.receiver(deadLetters)).DeadLetterReason, "TTLExpiredException")
 }
 

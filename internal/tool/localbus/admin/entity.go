@@ -147,7 +147,8 @@ func sendingOf(d broker.Description) sending {
 		RequiresDuplicateDetection:          d.Settings.RequiresDuplicateDetection,
 		DuplicateDetectionHistoryTimeWindow: iso8601(d.Settings.DuplicateDetectionHistoryTimeWindow),
 		SizeInBytes:                         d.Size,
-		SupportOrdering:                     true,
+		SupportOrdering:                     !d.Settings.EnablePartitioning,
+		EnablePartitioning:                  d.Settings.EnablePartitioning,
 		MaxMessageSizeInKilobytes:           broker.MaxMessageSize >> 10,
 	}
 }

@@ -30,6 +30,7 @@ type consumer struct {
 	session *broker.Session
 	from    holder
 	waiting bool
+	held    map[uuid.UUID]struct{} // the locks that the link has not settled, of which some may have ended
 }
 
 // A holder has messages to receive: *broker.Entity or *broker.Session.
@@ -37,10 +38,11 @@ type holder interface {
 	Take(broker.Mode) (broker.Message, <-chan struct{})
 	TakeDeferred(broker.Mode, ...int64) ([]broker.Message, error)
 	Settle(uuid.UUID, broker.Outcome, map[string]any) error
+	KeepLocked(map[uuid.UUID]struct{})
 }
 
 func (l *link) openConsumer(ctx context.Context, entity *broker.Entity) error {
-	c := &consumer{entity: entity, from: entity}
+	c := &consumer{entity: entity, from: entity, held: map[uuid.UUID]struct{}{}}
 	c.out = &outgoing{link: l, source: c}
 	l.role = c.out
 	if valueOf(l.request.SenderSettleMode) == amqp.SenderSettled {
@@ -131,8 +133,22 @@ func (c *consumer) deliverNext() bool {
 	id := l.channel.deliver(l.request.Handle, deliveryTag(m.LockToken), encodeMessage(m), c.mode == broker.ReceiveAndDelete)
 	if c.mode == broker.PeekLock {
 		l.channel.unsettled[id] = delivery{c, m.LockToken}
+		c.held[m.LockToken] = struct{}{}
+		c.limitHeld()
 	}
 	return true
+}
+
+// limitHeld does not count a lock that has expired, or was settled by its token over $management.
+func (c *consumer) limitHeld() {
+	l := c.out.link
+	limit := int(l.channel.conn.server.maxUnsettled.Load())
+	if len(c.held) <= limit {
+		return
+	}
+	if c.from.KeepLocked(c.held); len(c.held) > limit {
+		l.detach(fmt.Errorf("%w: the limit is %d", errUnsettled, limit))
+	}
 }
 
 // deliveryTag is the lock token in the byte order of a .NET GUID.
@@ -165,6 +181,7 @@ func (c *consumer) settle(token uuid.UUID, state any) error {
 	if err != nil {
 		return err
 	}
+	delete(c.held, token)
 	return c.from.Settle(token, outcome, properties)
 }
 

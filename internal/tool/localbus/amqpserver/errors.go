@@ -13,6 +13,7 @@ var (
 	errProtocol  = errors.New("AMQP protocol error")
 	errNoSession = errors.New("no session became available in time")
 	errReshaped  = errors.New("the entity was changed or removed in emulator.json")
+	errUnsettled = errors.New("the link holds too many unsettled messages")
 	errUnread    = errors.New("too many responses are waiting to be read")
 )
 
@@ -46,6 +47,7 @@ var faults = []struct {
 	{broker.ErrBusy, "com.microsoft:server-busy", http.StatusServiceUnavailable},
 	{errNoSession, "com.microsoft:timeout", http.StatusRequestTimeout},
 	{errReshaped, "amqp:link:detach-forced", http.StatusGone},
+	{errUnsettled, "amqp:link:detach-forced", http.StatusGone},
 	{errUnread, "amqp:resource-limit-exceeded", http.StatusForbidden},
 	{errProtocol, "amqp:not-allowed", http.StatusBadRequest},
 	{amqp.ErrMalformed, "amqp:decode-error", http.StatusBadRequest},

@@ -163,6 +163,8 @@ func (l *link) when(ready <-chan struct{}, f func()) {
 	})
 }
 
+func (l *link) canWrite() bool { return l.answered && !l.ended && !l.channel.blocked() }
+
 func (l *link) writeFlow(deliveryCount, credit uint32, drain bool) {
 	l.channel.writeFlow(amqp.Flow{Handle: &l.request.Handle, DeliveryCount: &deliveryCount, LinkCredit: &credit, Drain: drain})
 }

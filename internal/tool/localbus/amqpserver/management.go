@@ -95,16 +95,17 @@ func (m manager) peek(args amqp.Map, session *broker.Session) (amqp.Map, error) 
 		return nil, badArgument("from-sequence-number or message-count")
 	}
 	var messages []broker.Message
+	var err error
 	switch id := amqp.Text(args.Get("session-id")); {
 	case id != "":
-		messages = m.entity.PeekSession(id, from, int(count))
+		messages, err = m.entity.PeekSession(id, from, int(count))
 	case session != nil:
-		messages = m.entity.PeekSession(session.ID(), from, int(count))
+		messages, err = m.entity.PeekSession(session.ID(), from, int(count))
 	default:
-		messages = m.entity.Peek(from, int(count))
+		messages, err = m.entity.Peek(from, int(count))
 	}
 	if len(messages) == 0 {
-		return nil, nil
+		return nil, err
 	}
 	return messageList(messages), nil
 }

@@ -28,7 +28,7 @@ func (out *outgoing) flow(f *amqp.Flow) {
 	}
 	out.drain = f.Drain
 	out.pump()
-	if f.Echo && out.link.answered {
+	if f.Echo && out.link.answered && !out.link.ended {
 		out.link.writeFlow(out.deliveryCount, out.credit, out.drain)
 	}
 }
@@ -36,14 +36,11 @@ func (out *outgoing) flow(f *amqp.Flow) {
 // pump delivers while the client has room. A message is taken only when it can be sent at once.
 func (out *outgoing) pump() {
 	l := out.link
-	if !l.answered || l.ended {
-		return
-	}
-	for out.credit > 0 && !l.channel.blocked() && out.source.deliverNext() {
+	for out.credit > 0 && l.canWrite() && out.source.deliverNext() {
 		out.credit--
 		out.deliveryCount++
 	}
-	if out.drain && !l.channel.blocked() {
+	if out.drain && l.canWrite() {
 		out.deliveryCount += out.credit
 		out.credit, out.drain = 0, false
 		l.writeFlow(out.deliveryCount, 0, true)

@@ -14,21 +14,26 @@ import (
 	"github.com/sbfunc/sbfunc/internal/tool/localbus/broker"
 )
 
+// azureUnsettled is about how many locked messages a link can hold before Azure detaches it.
+const azureUnsettled = 5000
+
 // Server accepts AMQP connections.
 type Server struct {
-	broker      *broker.Broker
-	log         *slog.Logger
-	listener    net.Listener
-	stop        context.CancelFunc
-	goroutines  sync.WaitGroup
-	connections atomic.Int64
-	links       atomic.Int64
+	broker       *broker.Broker
+	log          *slog.Logger
+	listener     net.Listener
+	stop         context.CancelFunc
+	goroutines   sync.WaitGroup
+	connections  atomic.Int64
+	links        atomic.Int64
+	maxUnsettled atomic.Int64
 }
 
 // Start serves b on listener until Close.
 func Start(listener net.Listener, b *broker.Broker, log *slog.Logger) *Server {
 	ctx, stop := context.WithCancel(context.Background())
 	s := &Server{broker: b, log: log, listener: listener, stop: stop}
+	s.LimitUnsettled(azureUnsettled)
 	s.goroutines.Go(func() { s.accept(ctx) })
 	return s
 }
@@ -61,6 +66,9 @@ func (s *Server) serve(ctx context.Context, socket net.Conn) {
 		s.log.Warn("local bus closed a connection", "client", socket.RemoteAddr().String(), "error", err)
 	}
 }
+
+// LimitUnsettled detaches any link that takes more locked messages than this.
+func (s *Server) LimitUnsettled(messages int) { s.maxUnsettled.Store(int64(messages)) }
 
 // Open returns the number of open connections, and of links on them.
 func (s *Server) Open() (connections, links int) {

@@ -89,7 +89,7 @@ func TestBadMessageLeavesTheLinkUsable(t *testing.T) {
 	c.equal(c.send(0, hello[:len(hello)-1]).Condition, amqp.Symbol("amqp:decode-error"))
 	c.writeFrame(amqp.Frame{Body: &amqp.Transfer{DeliveryID: new(uint32(2)), Aborted: true}, Payload: hello})
 	c.equal(c.send(0, hello[:3], hello[3:]), (*amqp.Error)(nil))
-	c.equal(len(c.q.Peek(0, 9)), 1)
+	c.equal(c.q.Describe().Active, 1)
 }
 
 func TestProtocolErrorsCloseWithAReason(t *testing.T) {
@@ -171,7 +171,7 @@ func TestDrainAndRangesOfDeliveries(t *testing.T) {
 	for id := range uint32(2) {
 		c.equal(next[*amqp.Disposition](c), &amqp.Disposition{First: id, Settled: true, State: &amqp.Accepted{}})
 	}
-	c.equal(len(c.q.Peek(0, 9)), 0)
+	c.equal(c.q.Describe().Active, 0)
 }
 
 func TestSmallFramesAndWindow(t *testing.T) {
@@ -229,7 +229,9 @@ func TestDeadClientTakesNoMoreMessages(t *testing.T) {
 	c.grant(0, 1000, false)
 	next[*amqp.Transfer](c)
 	c.ok(c.server.Close())
-	c.equal(len(c.q.Peek(200, 1)), 1)
+	last, err := c.q.Peek(200, 1)
+	c.ok(err)
+	c.equal(len(last), 1)
 }
 
 func TestDroppedConnectionFreesItsSessionAndSpendsADelivery(t *testing.T) {

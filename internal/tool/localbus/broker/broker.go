@@ -23,7 +23,9 @@ var (
 	ErrLockLost        = errors.New("the message's lock is lost")
 	ErrSessionLockLost = errors.New("the session's lock is lost")
 	ErrSessionLocked   = errors.New("the session is locked by another receiver")
-	ErrBusy            = errors.New("the bus is throttling: try again later")
+
+	// ErrBusy has Azure's words, since a client learns from them how long to wait.
+	ErrBusy = errors.New("The request was terminated because the entity is being throttled. Error code : 50009. Please wait 2 seconds and try again.") //nolint:revive,staticcheck // Azure's sentences
 )
 
 // Broker is one namespace. It and its entities are safe for concurrent use.
@@ -34,6 +36,7 @@ type Broker struct {
 	mu             sync.Mutex         // guards the rest and the state of every entity, so that a send to a topic is atomic
 	entities       map[string]*Entity // by key
 	clock          *clock
+	meter          meter
 	deadLetterHops int // how many calls of forwardDeadLetter are under way
 }
 
@@ -42,6 +45,7 @@ type Broker struct {
 func New(cfg Config, observe func(Event)) (*Broker, error) {
 	b := &Broker{observe: observe}
 	b.clock = newClock(&b.mu)
+	b.meter.clock = b.clock
 	if _, err := b.Apply(cfg); err != nil {
 		b.Close()
 		return nil, err
@@ -75,6 +79,20 @@ func notFound(path string) error {
 
 // Started returns when the broker was created.
 func (b *Broker) Started() time.Time { return b.clock.started }
+
+// Now returns the time by the broker's clock.
+func (b *Broker) Now() time.Time {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.clock.now()
+}
+
+// Advance moves the broker's clock forward, and does all that falls due on the way, in order.
+func (b *Broker) Advance(d time.Duration) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.clock.advance(d)
+}
 
 // Throttle makes every send fail with ErrBusy until it is turned off.
 func (b *Broker) Throttle(on bool) { b.throttled.Store(on) }

@@ -15,6 +15,7 @@ import (
 type clock struct {
 	lock    sync.Locker // the broker's: held by callers, and taken to ring
 	started time.Time
+	ahead   time.Duration // of the system's clock
 	alarms  *btree.BTreeG[*alarm]
 	count   uint64
 	timer   *time.Timer
@@ -37,6 +38,10 @@ func newClock(lock sync.Locker) *clock {
 	return c
 }
 
+func (c *clock) now() time.Time { return time.Now().Add(c.ahead) }
+
+func (c *clock) elapsed() time.Duration { return c.now().Sub(c.started) }
+
 // at calls ring with the broker locked once the time has come, unless it is cancelled first.
 func (c *clock) at(when time.Time, ring func()) *alarm {
 	c.count++
@@ -55,15 +60,32 @@ func (c *clock) cancel(a *alarm) {
 func (c *clock) wakeBy(due time.Duration) {
 	if due < c.wakeAt {
 		c.wakeAt = due
-		c.timer.Reset(due - time.Since(c.started))
+		c.timer.Reset(due - c.elapsed())
 	}
 }
 
 func (c *clock) wake() {
 	c.lock.Lock()
 	defer c.lock.Unlock()
+	c.ringDue()
+}
+
+// advance stops at each alarm on the way, so that what an alarm starts is timed from then.
+func (c *clock) advance(d time.Duration) {
+	for d > 0 {
+		step := d
+		if next, ok := c.alarms.Min(); ok {
+			step = min(d, max(next.due-c.elapsed(), 0))
+		}
+		c.ahead += step
+		d -= step
+		c.ringDue()
+	}
+}
+
+func (c *clock) ringDue() {
 	c.wakeAt = duration.Max
-	now := time.Since(c.started)
+	now := c.elapsed()
 	for a, ok := c.alarms.Min(); ok; a, ok = c.alarms.Min() {
 		if a.due > now {
 			c.wakeBy(a.due)

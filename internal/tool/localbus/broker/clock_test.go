@@ -33,7 +33,9 @@ func TestADeferredMessageOutlivesItsLockAndExpiresWhenAskedFor(t *testing.T) {
 		f.is(err, nil)
 
 		time.Sleep(2 * time.Hour)
-		peeked := f.q.Peek(0, 1)[0]
+		page, err := f.q.Peek(0, 1)
+		f.is(err, nil)
+		peeked := page[0]
 		f.equal([]bool{peeked.Deferred, peeked.LockedUntil.IsZero()}, []bool{true, true})
 		_, err = f.q.TakeDeferred(PeekLock, m.SequenceNumber)
 		f.is(err, ErrMessageNotFound)

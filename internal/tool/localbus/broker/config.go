@@ -28,6 +28,7 @@ type Queue struct {
 	ForwardTo                           string        // a queue or topic
 	ForwardDeadLetteredMessagesTo       string        // a queue or topic
 	MaxSizeInMegabytes                  int           // default 80 GB; sends are refused once it is reached
+	EnablePartitioning                  bool          // 16 partitions, each with sequence numbers of its own
 }
 
 // Topic describes a topic. Its fields mean what a Queue's do.
@@ -37,6 +38,7 @@ type Topic struct {
 	RequiresDuplicateDetection          bool
 	DuplicateDetectionHistoryTimeWindow time.Duration
 	MaxSizeInMegabytes                  int
+	EnablePartitioning                  bool // for its subscriptions too
 	Subscriptions                       []Subscription
 }
 
@@ -69,6 +71,7 @@ func (t Topic) settings() Queue {
 		RequiresDuplicateDetection:          t.RequiresDuplicateDetection,
 		DuplicateDetectionHistoryTimeWindow: t.DuplicateDetectionHistoryTimeWindow,
 		MaxSizeInMegabytes:                  t.MaxSizeInMegabytes,
+		EnablePartitioning:                  t.EnablePartitioning,
 	}
 }
 
@@ -82,6 +85,7 @@ func (s Subscription) settings(parent Topic) Queue {
 		DeadLetteringOnMessageExpiration: s.DeadLetteringOnMessageExpiration,
 		ForwardTo:                        s.ForwardTo,
 		ForwardDeadLetteredMessagesTo:    s.ForwardDeadLetteredMessagesTo,
+		EnablePartitioning:               parent.EnablePartitioning,
 	}
 }
 

@@ -3,7 +3,6 @@ package broker
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/google/uuid"
 )
@@ -29,6 +28,9 @@ func (s *Session) TakeDeferred(mode Mode, sequenceNumbers ...int64) (messages []
 }
 
 func (e *Entity) takeDeferred(l *lane, mode Mode, sequenceNumbers []int64) ([]Message, error) {
+	if err := e.broker.meter.admit(); err != nil {
+		return nil, err
+	}
 	var entries []*entry
 	for _, number := range slices.Compact(slices.Sorted(slices.Values(sequenceNumbers))) {
 		n, ok := e.messages.Get(number)
@@ -36,7 +38,7 @@ func (e *Entity) takeDeferred(l *lane, mode Mode, sequenceNumbers []int64) ([]Me
 			return nil, fmt.Errorf("%w: %q has no deferred message with sequence number %d that this receiver can lock", ErrMessageNotFound, e.path, number)
 		}
 		// As on Azure, a deferred message expires only when someone asks for it.
-		if expiry, expires := e.expiry(n); expires && !expiry.After(time.Now()) {
+		if expiry, expires := e.expiry(n); expires && !expiry.After(e.broker.clock.now()) {
 			e.expire(n)
 			return nil, fmt.Errorf("%w: the deferred message with sequence number %d has expired", ErrMessageNotFound, number)
 		}

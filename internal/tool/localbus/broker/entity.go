@@ -37,11 +37,14 @@ type Entity struct {
 	retired         bool
 	reshaped        signal
 
-	lastSequenceNumber int64
-	messages           index // scheduled, available, locked and deferred
-	scheduled          int
-	size               int64 // in bytes; see account
-	history            history
+	numbered map[int64]int64 // how many sequence numbers each partition has given
+	keyless  int64           // counts the messages that could go to any partition
+	peeks    int             // counts the peeks that any partition could answer
+
+	messages  index // scheduled, available, locked and deferred
+	scheduled int
+	size      int64 // in bytes; see account
+	history   history
 
 	plain       *lane                    // all messages, unless the entity requires sessions
 	sessions    btree.Map[string, *lane] // those with messages, state or a holder
@@ -50,11 +53,12 @@ type Entity struct {
 }
 
 func newEntity(b *Broker, kind Kind, settings Queue) *Entity {
-	now := time.Now()
+	now := b.clock.now()
 	return &Entity{
 		broker: b, kind: kind, path: settings.Name, created: now, settings: settings, updated: now,
-		history: history{ids: map[string]struct{}{}},
-		plain:   newLane(""),
+		history:  history{ids: map[string]struct{}{}},
+		plain:    newLane(""),
+		numbered: map[int64]int64{},
 	}
 }
 
@@ -63,7 +67,7 @@ type index = btree.Map[int64, *entry]
 
 // A lane is a line of messages that receivers take in order: a session, or a whole entity without sessions.
 type lane struct {
-	available index
+	available btree.Map[int64, *entry] // by turn
 	locked    map[uuid.UUID]*entry
 	arrival   signal
 
@@ -128,13 +132,13 @@ func (e *Entity) offer(n *entry) {
 		return
 	}
 	if expiry, expires := e.expiry(n); expires {
-		if !expiry.After(time.Now()) {
+		if !expiry.After(e.broker.clock.now()) {
 			e.expire(n)
 			return
 		}
 		n.alarm = e.broker.clock.at(expiry, func() { e.expire(n) })
 	}
-	n.lane.available.Set(n.SequenceNumber, n)
+	n.lane.available.Set(turn(n.SequenceNumber), n)
 	n.lane.arrival.notify()
 	e.refile(n.lane)
 }
@@ -176,37 +180,8 @@ func (e *Entity) remove(n *entry) {
 		}
 	}
 	if n.lane != nil {
-		n.lane.available.Delete(n.SequenceNumber)
+		n.lane.available.Delete(turn(n.SequenceNumber))
 		n.lane.messages.Delete(n.SequenceNumber)
 		e.refile(n.lane)
 	}
-}
-
-// Peek returns up to count messages from a sequence number on, locked, deferred and scheduled ones included.
-func (e *Entity) Peek(from int64, count int) []Message {
-	e.broker.mu.Lock()
-	defer e.broker.mu.Unlock()
-	return peek(&e.messages, from, count)
-}
-
-// As on Azure, one peek may return fewer messages than were asked for.
-const (
-	maxPeekCount = 250
-	maxPeekSize  = 4 * MaxMessageSize
-)
-
-func peek(messages *index, from int64, count int) []Message {
-	var found []Message
-	size := 0
-	messages.Ascend(from, func(_ int64, n *entry) bool {
-		size += n.size()
-		if len(found) >= min(count, maxPeekCount) || size > maxPeekSize {
-			return false
-		}
-		m := n.Message
-		m.LockToken = uuid.Nil
-		found = append(found, m)
-		return true
-	})
-	return found
 }

@@ -64,14 +64,18 @@ func (e *Entity) Take(mode Mode) (m Message, retry <-chan struct{}) {
 }
 
 func (e *Entity) take(l *lane, mode Mode) (Message, <-chan struct{}) {
-	_, n, ok := l.available.PopMin()
-	if !ok {
+	if l.available.Len() == 0 {
 		return Message{}, l.arrival.wait()
 	}
+	if meter := &e.broker.meter; meter.admit() != nil {
+		return Message{}, meter.refilled.wait()
+	}
+	_, n, _ := l.available.PopMin()
 	return e.deliver(n, mode), nil
 }
 
 func (e *Entity) deliver(n *entry, mode Mode) Message {
+	e.broker.meter.spend(1)
 	if mode == ReceiveAndDelete {
 		e.emit(Delivered, n.Message)
 		e.emit(Completed, n.Message)
@@ -92,7 +96,7 @@ func (e *Entity) deliver(n *entry, mode Mode) Message {
 
 func (e *Entity) extendLock(n *entry) {
 	e.broker.clock.cancel(n.alarm)
-	n.LockedUntil = time.Now().Add(e.settings.LockDuration)
+	n.LockedUntil = e.broker.clock.now().Add(e.settings.LockDuration)
 	n.alarm = e.broker.clock.at(n.LockedUntil, func() { e.giveBack(n, LockExpired) })
 }
 

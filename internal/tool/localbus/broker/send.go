@@ -3,7 +3,6 @@ package broker
 import (
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/google/uuid"
 )
@@ -24,6 +23,7 @@ func (e *Entity) Send(messages ...Message) ([]int64, error) {
 	if err := e.checkSend(messages); err != nil {
 		return nil, err
 	}
+	e.broker.meter.spend(len(messages))
 	numbers := make([]int64, len(messages))
 	for i, m := range messages {
 		m.Receipt = Receipt{}
@@ -38,6 +38,9 @@ func (e *Entity) Send(messages ...Message) ([]int64, error) {
 func (e *Entity) checkSend(messages []Message) error {
 	if e.broker.Throttled() {
 		return ErrBusy
+	}
+	if err := e.broker.meter.admit(); err != nil {
+		return err
 	}
 	if e.retired {
 		return notFound(e.path)
@@ -61,6 +64,9 @@ func (e *Entity) checkSend(messages []Message) error {
 	if size > MaxMessageSize {
 		return fmt.Errorf("%w: %d bytes were sent, and the limit on a message or batch is %d", ErrTooLarge, size, MaxMessageSize)
 	}
+	if err := e.checkOnePartition(messages); err != nil {
+		return err
+	}
 	return e.hasRoom()
 }
 
@@ -80,9 +86,8 @@ func (e *Entity) accept(m Message) (sequenceNumber int64) {
 }
 
 func (e *Entity) number(m *Message) {
-	e.lastSequenceNumber++
 	m.Receipt = Receipt{
-		SequenceNumber: e.lastSequenceNumber, EnqueuedTime: time.Now(), DeliveryCount: 1,
+		SequenceNumber: e.nextSequenceNumber(m), EnqueuedTime: e.broker.clock.now(), DeliveryCount: 1,
 		Amended: m.Amended, DeadLetterSource: m.DeadLetterSource,
 	}
 }

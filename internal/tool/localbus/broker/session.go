@@ -159,6 +159,9 @@ func (s *Session) Take(mode Mode) (m Message, retry <-chan struct{}) {
 	return s.entity.take(s.lane, mode)
 }
 
+// KeepLocked is Entity.KeepLocked for the session's messages.
+func (s *Session) KeepLocked(tokens map[uuid.UUID]struct{}) { s.entity.keepLocked(s.lane, tokens) }
+
 // Settle is Entity.Settle for the session's messages.
 func (s *Session) Settle(token uuid.UUID, outcome Outcome, properties map[string]any) error {
 	return s.whileHeld(func() error {
@@ -168,16 +171,6 @@ func (s *Session) Settle(token uuid.UUID, outcome Outcome, properties map[string
 		}
 		return s.entity.settle(n, outcome, properties)
 	})
-}
-
-// PeekSession is Peek for one session, which need not be locked.
-func (e *Entity) PeekSession(id string, from int64, count int) []Message {
-	e.broker.mu.Lock()
-	defer e.broker.mu.Unlock()
-	if l, ok := e.sessions.Get(id); ok {
-		return peek(&l.messages, from, count)
-	}
-	return nil
 }
 
 // Renew extends the lock by the lock duration from now, and returns its new end.
@@ -193,7 +186,7 @@ func (s *Session) Renew() (lockedUntil time.Time, err error) {
 func (s *Session) extendLock() {
 	clock := s.entity.broker.clock
 	clock.cancel(s.alarm)
-	s.lockedUntil = time.Now().Add(s.entity.settings.LockDuration)
+	s.lockedUntil = clock.now().Add(s.entity.settings.LockDuration)
 	s.alarm = clock.at(s.lockedUntil, func() { s.end(LockExpired) })
 }
 
@@ -212,7 +205,7 @@ func (s *Session) SetState(state []byte) error {
 		return fmt.Errorf("%w: the session's state has %d bytes, and the limit is %d", ErrTooLarge, len(state), MaxMessageSize)
 	}
 	return s.whileHeld(func() error {
-		s.lane.state, s.lane.stateSet = state, time.Now()
+		s.lane.state, s.lane.stateSet = state, s.entity.broker.clock.now()
 		return nil
 	})
 }

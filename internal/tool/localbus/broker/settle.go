@@ -47,6 +47,15 @@ func (e *Entity) Renew(token uuid.UUID) (time.Time, error) {
 	return n.LockedUntil, nil
 }
 
+// KeepLocked deletes from tokens those whose lock has ended.
+func (e *Entity) KeepLocked(tokens map[uuid.UUID]struct{}) { e.keepLocked(e.plain, tokens) }
+
+func (e *Entity) keepLocked(l *lane, tokens map[uuid.UUID]struct{}) {
+	e.broker.mu.Lock()
+	defer e.broker.mu.Unlock()
+	maps.DeleteFunc(tokens, func(token uuid.UUID, _ struct{}) bool { return l.locked[token] == nil })
+}
+
 // ExpireLocks ends every message lock and session lock on the entity, as if its time had run out.
 func (e *Entity) ExpireLocks() {
 	e.broker.mu.Lock()

@@ -52,7 +52,7 @@ func (c *change) place(kind Kind, settings Queue) *Entity {
 		if old.RequiresSession != settings.RequiresSession || old.ForwardTo == "" && settings.ForwardTo != "" {
 			c.reshaped = append(c.reshaped, e)
 		}
-		e.settings, e.updated = settings, time.Now()
+		e.settings, e.updated = settings, c.broker.clock.now()
 		e.forgetOldIDs()
 	}
 	c.broker.entities[k] = e

@@ -3,11 +3,14 @@
 package faultproxy
 
 import (
+	"bytes"
+	"context"
 	"net"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/sbfunc/sbfunc/internal/app"
 	"github.com/sbfunc/sbfunc/internal/format/amqp"
@@ -22,6 +25,8 @@ type Proxy struct {
 	refusing atomic.Bool
 	accepted atomic.Int64
 	dropped  atomic.Int64
+	delay    atomic.Int64                  // a time.Duration
+	silence  atomic.Pointer[chan struct{}] // closed when the silence ends
 
 	mu   sync.Mutex
 	open map[*connection]struct{}
@@ -30,6 +35,8 @@ type Proxy struct {
 type connection struct {
 	client, bus               net.Conn
 	dropRequests, dropAnswers atomic.Bool
+	closed                    context.Context
+	markClosed                context.CancelFunc
 }
 
 // Start serves the bus of connectionString on a free port, until the test ends.
@@ -95,6 +102,20 @@ func (p *Proxy) Interject(f amqp.Frame) int {
 // Refuse closes each new connection at once, until it is turned off.
 func (p *Proxy) Refuse(on bool) { p.refusing.Store(on) }
 
+// Delay holds every byte back this long in each direction, on open and later connections.
+// A round trip takes twice as long, and throughput is not limited.
+func (p *Proxy) Delay(oneWay time.Duration) { p.delay.Store(int64(oneWay)) }
+
+// Silence lets nothing through on open and later connections until it is turned off. As after
+// a network's outage, what was sent meanwhile then arrives, late but whole.
+func (p *Proxy) Silence(on bool) {
+	if on {
+		p.silence.CompareAndSwap(nil, new(make(chan struct{})))
+	} else if silence := p.silence.Swap(nil); silence != nil {
+		close(*silence)
+	}
+}
+
 // Accepted returns how many connections clients have made, refused ones included.
 func (p *Proxy) Accepted() int { return int(p.accepted.Load()) }
 
@@ -121,6 +142,7 @@ func (p *Proxy) connect(client net.Conn, address string) *connection {
 	if !p.refusing.Load() {
 		if bus, err := net.Dial("tcp", address); err == nil {
 			c := &connection{client: client, bus: bus}
+			c.closed, c.markClosed = context.WithCancel(context.Background())
 			p.open[c] = struct{}{}
 			return c
 		}
@@ -129,25 +151,55 @@ func (p *Proxy) connect(client net.Conn, address string) *connection {
 	return nil
 }
 
+// A chunk is bytes on their way through the proxy.
+type chunk struct {
+	bytes []byte
+	due   time.Time
+}
+
+// forward reads ahead of what it writes, so that a delay does not limit throughput.
 func (p *Proxy) forward(c *connection, from, to net.Conn, drop *atomic.Bool) {
-	for buffer := make([]byte, 32<<10); ; {
-		n, err := from.Read(buffer)
-		if err != nil {
-			break
+	const inFlight = 4096
+	chunks := make(chan chunk, inFlight)
+	go func() {
+		defer close(chunks)
+		for buffer := make([]byte, 32<<10); ; {
+			n, err := from.Read(buffer)
+			if err != nil {
+				return
+			}
+			if drop.Load() {
+				p.dropped.Add(int64(n))
+			} else {
+				chunks <- chunk{bytes.Clone(buffer[:n]), time.Now().Add(time.Duration(p.delay.Load()))}
+			}
 		}
-		if drop.Load() {
-			p.dropped.Add(int64(n))
-		} else if _, err := to.Write(buffer[:n]); err != nil {
-			break
+	}()
+	for next := range chunks {
+		time.Sleep(time.Until(next.due))
+		p.awaitSound(c)
+		if _, err := to.Write(next.bytes); err != nil {
+			c.close() // which ends the reader
 		}
 	}
+	p.awaitSound(c) // a silent network does not pass on a hang-up either
 	c.close()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	delete(p.open, c)
 }
 
+func (p *Proxy) awaitSound(c *connection) {
+	if silence := p.silence.Load(); silence != nil {
+		select {
+		case <-*silence:
+		case <-c.closed.Done():
+		}
+	}
+}
+
 func (c *connection) close() {
+	c.markClosed()
 	_ = c.client.Close()
 	_ = c.bus.Close()
 }

@@ -84,7 +84,11 @@ func (s *server) queued() []broker.Message {
 	if err != nil {
 		s.t.Fatal(err)
 	}
-	return entity.Peek(0, 100)
+	messages, err := entity.Peek(0, 100)
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	return messages
 }
 
 func (s *server) dial() net.Conn {
