@@ -3,7 +3,6 @@ package handler
 import (
 	"context"
 	"log/slog"
-	"net/http"
 
 	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/trace"
@@ -42,15 +41,6 @@ func WithMiddleware(middleware ...func(Process) Process) Option {
 			o.Middleware = append(o.Middleware, func(next pipeline.Process) pipeline.Process { return wrap(next) })
 		}
 	}
-}
-
-// WithHTTP has h serve the app's HTTP functions. It gets each request with its real
-// path, such as /api/orders, once the host has checked its route, method and key. A
-// panic in h is a 500 and a log line. [Send] and [Logger] work with a request's context.
-//
-// host.json needs enableForwardingHttpRequest, and a routePrefix that is not empty.
-func WithHTTP(h http.Handler) Option {
-	return func(o *program.Options) { o.HTTP = h }
 }
 
 // WithCleanup has f called when the handler stops, once the processes have ended.

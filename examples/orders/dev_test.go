@@ -22,7 +22,7 @@ type dev struct {
 }
 
 // ownSetting matches the developer's own app settings, which could name a real namespace.
-var ownSetting = regexp.MustCompile(`(?i)^(SBFUNC_|Azure|ServiceBus|ConnectionStrings)`)
+var ownSetting = regexp.MustCompile(`(?i)^(SBFUNC_|FUNCTIONS_|Azure|ServiceBus|ConnectionStrings)`)
 
 // startDev runs this app on free ports until the test ends.
 func startDev(t *testing.T, settings ...string) *dev {

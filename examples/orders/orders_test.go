@@ -12,8 +12,19 @@ import (
 )
 
 func TestAnOrderIsStoredOnceAndReachesBothSubscriptions(t *testing.T) {
+	const coreTools, customHandler = "FUNCTIONS_CORETOOLS_ENVIRONMENT=true", "AzureFunctionsJobHost__customHandler__"
+	for name, settings := range map[string][]string{
+		"as on Azure":                       nil,
+		"as under func start":               {coreTools},
+		"as under func start that forwards": {coreTools, customHandler + "enableProxyingHttpRequest=false", customHandler + "enableForwardingHttpRequest=true"},
+	} {
+		t.Run(name, func(t *testing.T) { placeOrders(t, settings) })
+	}
+}
+
+func placeOrders(t *testing.T, settings []string) {
 	database := filepath.Join(t.TempDir(), "orders.db")
-	app := startDev(t, "ORDERS_DATABASE="+database, "SBFUNC_STORE_RETRY_DELAY=1s", "SBFUNC_STORE_MAX_ATTEMPTS=1000")
+	app := startDev(t, append(settings, "ORDERS_DATABASE="+database, "SBFUNC_STORE_RETRY_DELAY=1s", "SBFUNC_STORE_MAX_ATTEMPTS=1000")...)
 	order := func(body string, want int) { t.Helper(); post(t, app.url+"/api/orders", body, want) }
 
 	order(`{"id": "1041", "sku": "tea", "quantity": 2}`, http.StatusAccepted)

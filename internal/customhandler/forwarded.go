@@ -11,6 +11,7 @@ import (
 
 	"go.opentelemetry.io/otel/propagation"
 
+	"github.com/sbfunc/sbfunc/internal/app"
 	"github.com/sbfunc/sbfunc/internal/message"
 	"github.com/sbfunc/sbfunc/internal/pipeline"
 )
@@ -23,14 +24,19 @@ type Forwarded struct {
 	// Handler serves the paths under Prefix. It may be nil.
 	Handler http.Handler
 	Prefix  string
+	Router  app.Router
 	Attempt pipeline.Request
+	// LengthMeansOutside holds where the host forwards requests, which it never does in chunks,
+	// and sends each invocation in chunks. Under Core Tools an invocation has a length too.
+	LengthMeansOutside bool
 }
 
 func (f Forwarded) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	rest, prefixed := cutPrefix(r.URL.Path, f.Prefix)
-	outside := fromOutside(r)
+	outside := f.fromOutside(r)
+	couldBeInvocation := !outside && (f.Prefix == "" || rest == "")
 	switch {
-	case prefixed && f.Handler != nil && !hasDotSegment(rest) && (outside || rest != ""):
+	case prefixed && f.Handler != nil && !hasDotSegment(rest) && !couldBeInvocation:
 		f.serve(w, r)
 	case !outside:
 		f.Invocations.ServeHTTP(w, r)
@@ -40,22 +46,29 @@ func (f Forwarded) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// fromOutside tells a forwarded request from an invocation. The path cannot: the host
-// decodes it twice, and so itself turns /api/..%5Corders into /orders.
+// proxiedHeader is set by the host on each request that it proxies, and on no invocation.
+const proxiedHeader = "X-Ms-Invocation-Id"
+
+// fromOutside tells a caller's request from an invocation. The path cannot: when the host
+// forwards, it decodes the path twice, and so itself turns /api/..%5Corders into /orders.
 //
-// A forwarded request keeps its caller's Host, and a proxy's X-Forwarded-For. A caller
-// with no proxy in between could forge the first, but the host never forwards a body
-// in chunks, and sends every invocation so.
-func fromOutside(r *http.Request) bool {
+// A forwarded request has no mark, but keeps its caller's Host and a proxy's X-Forwarded-For.
+// A caller with no proxy in between could forge the first, and is then known by its length.
+// Under Core Tools it is not, but there any caller may run any function through /admin.
+func (f Forwarded) fromOutside(r *http.Request) bool {
 	host, port, _ := net.SplitHostPort(r.Host)
 	local, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
 	addressedToUs := local != nil && port == fmt.Sprint(local.Port) && message.IsLoopback(host)
 	viaHost := r.Header["X-Azure-Functions-Hostversion"] != nil
-	return !addressedToUs || r.Header["X-Forwarded-For"] != nil || viaHost && r.ContentLength >= 0 || r.URL.RawPath != ""
+	return r.Header[proxiedHeader] != nil || r.Header["X-Forwarded-For"] != nil || !addressedToUs || r.URL.RawPath != "" ||
+		f.LengthMeansOutside && viaHost && r.ContentLength >= 0
 }
 
 // cutPrefix ignores case, as the host's routes do.
 func cutPrefix(path, prefix string) (rest string, ok bool) {
+	if prefix == "" {
+		return path, true
+	}
 	n := 1 + len(prefix)
 	if len(path) < n || !strings.EqualFold(path[:n], "/"+prefix) {
 		return "", false
@@ -70,6 +83,7 @@ func hasDotSegment(path string) bool {
 
 func (f Forwarded) serve(w http.ResponseWriter, r *http.Request) {
 	ctx := propagation.TraceContext{}.Extract(r.Context(), propagation.HeaderCarrier(r.Header))
+	ctx = withChoice(ctx, f.Router, r)
 	response := &watchedResponse{ResponseWriter: w}
 	defer func() {
 		value := recover()

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/sbfunc/sbfunc/internal/tool/localhost/payload"
+	"github.com/sbfunc/sbfunc/tests/fixture/script"
 	"github.com/sbfunc/sbfunc/tests/internal/stack"
 )
 
@@ -18,7 +19,7 @@ const (
 func TestTheFunctionsPortOpensWhenTheAppNeedsIt(t *testing.T) {
 	t.Parallel()
 	s := stack.Start(t, stack.App{
-		Host: map[string]any{"customHandler.description.defaultExecutablePath": "bin/handler", "customHandler.enableForwardingHttpRequest": true},
+		Host: map[string]any{"customHandler.description.defaultExecutablePath": "bin/handler", "customHandler.enableProxyingHttpRequest": true},
 		Files: map[string]string{
 			"go.mod":              "module app\n\ngo 1.26\n",
 			"cmd/handler/main.go": handlerSource(`fmt.Println("asked for", r.URL.Path)`),
@@ -51,22 +52,42 @@ func TestTheFunctionsPortOpensWhenTheAppNeedsIt(t *testing.T) {
 
 func TestNoSpellingOfAPathRunsAMessageFunction(t *testing.T) {
 	t.Parallel()
-	s := stack.Start(t, stack.App{
-		Host:      map[string]any{"customHandler.enableForwardingHttpRequest": true},
-		Functions: []stack.Function{{Name: "process", Entity: stack.Requests}, {Name: "api", Entity: "other"}},
-		Files:     map[string]string{"accept/function.json": strings.Replace(httpFunction, `"orders"`, `"{*rest}"`, 1)},
-	})
-	_, handlerAddress, _ := strings.Cut(s.AwaitLine("msg=listening"), "address=")
+	for _, key := range []string{"enableProxyingHttpRequest", "enableForwardingHttpRequest"} {
+		for platform, coreTools := range map[string]string{"Azure": "", "Core Tools": "true"} {
+			t.Run(key+" as on "+platform, func(t *testing.T) {
+				t.Parallel()
+				s := stack.Start(t, stack.App{
+					Host:      map[string]any{"customHandler." + key: true},
+					Settings:  map[string]string{"FUNCTIONS_CORETOOLS_ENVIRONMENT": coreTools},
+					Functions: []stack.Function{{Name: "process", Entity: stack.Requests}, {Name: "api", Entity: "other"}},
+					Files:     map[string]string{"accept/function.json": strings.Replace(httpFunction, `"orders"`, `"{*rest}"`, 1)},
+				})
+				_, handlerAddress, _ := strings.Cut(s.AwaitLine("msg=listening"), "address=")
+				hosts, forwards := []string{"shop.example", handlerAddress}, key == "enableForwardingHttpRequest"
+				if forwards && coreTools != "" {
+					hosts = hosts[:1] // with the handler's own address, such a request is an invocation to the byte
+				}
+				invocation := assertNoPathRunsAFunction(t, s, hosts, forwards)
+
+				post(t, "http://"+handlerAddress+"/process", invocation, http.StatusOK) // so the body was not what stopped them
+				s.Send(stack.Requests, script.Script{}.Message("genuine"))
+				s.AwaitRuns("genuine", 1)
+			})
+		}
+	}
+}
+
+// assertNoPathRunsAFunction returns the body that it sent.
+func assertNoPathRunsAFunction(t *testing.T, s *stack.Stack, hosts []string, forwards bool) string {
 	invocation, err := payload.Trigger{Function: "process", Binding: "message", Binary: true}.Manual("m")
 	if err != nil {
 		t.Fatal(err)
 	}
-
 	for _, path := range []string{
 		"/process", "/api", "/API/", "/api/process", "/api/../process", "/api/..%2Fprocess", "/api//process", "//process",
 		"/api/%252e%252e/process", "/api/..%5Cprocess", "/api/x/..%5C..%5CPROCESS", "/api/..%5Capi",
 	} {
-		for _, host := range []string{"shop.example", handlerAddress} {
+		for _, host := range hosts {
 			for _, length := range []int64{int64(len(invocation)), -1} {
 				request, err := http.NewRequest(http.MethodPost, s.HTTPURL+path, bytes.NewReader(invocation))
 				if err != nil {
@@ -77,7 +98,8 @@ func TestNoSpellingOfAPathRunsAMessageFunction(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				if response.Body.Close(); response.StatusCode != http.StatusNotFound {
+				failsInTheHost := forwards && length < 0 && response.StatusCode == http.StatusInternalServerError
+				if response.Body.Close(); response.StatusCode != http.StatusNotFound && !failsInTheHost {
 					t.Errorf("%s for %s, with the length %d: %s, want 404", path, host, length, response.Status)
 				}
 			}
@@ -86,7 +108,5 @@ func TestNoSpellingOfAPathRunsAMessageFunction(t *testing.T) {
 	if runs := s.Runs(""); len(runs) > 0 {
 		t.Errorf("a request from outside ran %+v", runs)
 	}
-
-	post(t, "http://"+handlerAddress+"/process", string(invocation), http.StatusOK) // so the body was not what stopped them
-	s.AwaitRuns("", 1)
+	return string(invocation)
 }

@@ -76,6 +76,7 @@ func useNewApp(sh *shell, source string) {
 	sh.run("sbfunc", "add", "report", "--timer", "0 0 2 1 1 *")
 	sh.run("sbfunc", "add", "accept", "--http", "POST orders")
 	sh.run("sbfunc", "add", "show", "--http", "GET orders/{id:int}")
+	sh.run("sbfunc", "add", "unknown", "--http", "{*path}")
 
 	sh.run("go", "vet", "./...")
 	sh.run("go", "test", "./...")
@@ -100,6 +101,8 @@ func useNewApp(sh *shell, source string) {
 	functions := regexp.MustCompile(`http://127\.0\.0\.1:\d+`).FindString(dev.AwaitLine("http://", "/api/orders"))
 	request(t, "POST", functions+"/api/orders", `"function":"accept"`)
 	request(t, "GET", functions+"/api/orders/7", `"id":"7"`)
+	request(t, "GET", functions+"/api/Orders/7/", `"id":"7"`)
+	request(t, "GET", functions+"/api/orders/abc", `"function":"unknown"`)
 	request(t, "POST", functions+"/admin/functions/report", "")
 	dev.AwaitLine("timer fired")
 	dev.Stop()
@@ -109,8 +112,8 @@ func useNewApp(sh *shell, source string) {
 	must(t, err)
 	defer packed.Close()
 	// Those that were added, three retry functions, and quote.
-	if files, _ := fs.Glob(packed, "*/function.json"); len(files) != 12 {
-		t.Errorf("the package has %q, want 12 functions", files)
+	if files, _ := fs.Glob(packed, "*/function.json"); len(files) != 13 {
+		t.Errorf("the package has %q, want 13 functions", files)
 	}
 	sh.run("bash", filepath.Join(stack.Root(t), ".ci", "bicep"), "infra")
 }

@@ -12,15 +12,8 @@ const (
 	maxID      = 128 // the limit of a message's id
 )
 
-// API serves the function "accept".
-func API() http.Handler {
-	mux := http.NewServeMux()
-	mux.HandleFunc("POST /api/orders", accept)
-	return mux
-}
-
-// accept answers 202 only once the broker has the order.
-func accept(w http.ResponseWriter, r *http.Request) {
+// Accept serves the function "accept". It answers 202 only once the broker has the order.
+func Accept(w http.ResponseWriter, r *http.Request) {
 	var order Order
 	err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxRequest)).Decode(&order)
 	if err != nil || order.ID == "" || len(order.ID) > maxID || order.Quantity < 1 {

@@ -48,8 +48,12 @@ func TestTriggersAndBindings(t *testing.T) {
 		"a function named like the prefix": {
 			[]edit{{host, `"http": {}`, `"http": {"routePrefix": "Orders"}`}, {web, "orders/{id}", "{*path}"}}, []string{`error: …rename that folder`},
 		},
-		"no HTTP output":    {[]edit{{web, `"out"`, `"in"`}}, []string{`warning: web/function.json: …each gets 404`}},
-		"a bad route":       {[]edit{{web, "{id}", "{id"}}, []string{`warning: web/function.json: the route "orders/{id"…`}},
+		"no HTTP output": {[]edit{{web, `"out"`, `"in"`}}, []string{`warning: web/function.json: …each gets 404`}},
+		"a bad route":    {[]edit{{web, "{id}", "{id"}}, []string{`warning: web/function.json: the route "api/orders/{id"…`}},
+		"a hidden route": {
+			[]edit{{"all/function.json", "", `{"bindings": [{"type": "httpTrigger", "name": "r", "route": "{*path}"}, {"type": "http", "direction": "out", "name": "w"}]}`}},
+			[]string{`warning: web/function.json: the function all takes its requests…`},
+		},
 		"a reserved route":  {[]edit{{web, "orders/", "admin/"}}, []string{`error: web/function.json: route: …choose another`}},
 		"a slip in its key": {[]edit{{web, "methods", "method"}}, []string{`warning: …did you mean "methods"?`}},
 

@@ -3,20 +3,20 @@ package check
 import (
 	"github.com/sbfunc/sbfunc/internal/app"
 	"github.com/sbfunc/sbfunc/internal/settings"
-	"github.com/sbfunc/sbfunc/internal/tool/localhost/route"
 )
 
 // checkHTTP finds the HTTP functions whose requests would not reach the program's http.Handler.
 func (r *Report) checkHTTP(a *app.App, p program) {
 	r.checkForwarding(a, p)
-	for _, f := range a.HTTP {
-		if f.Disabled {
-			continue
-		}
+	router := a.Router()
+	for _, f := range a.EnabledHTTP() {
 		r.Checked++
 		r.addError(f.Err)
-		if _, err := route.Parse(f.Route); err != nil { // only a warning, since the host knows more patterns
-			r.warn("%s: %v", f.File(), err)
+		if _, err := a.Host.Template(f.Route); err != nil { // only a warning, since the host knows more patterns
+			r.warn("%s: %v: sbfunc dev and handler.HTTPFunctions cannot serve it", f.File(), err)
+		}
+		if other := router.HiddenBy(f.Name); other != "" {
+			r.warn("%s: the function %s takes its requests, since the host tries the routes in the order of the folders' names: rename one, or change a route", f.File(), other)
 		}
 		if p.usesHandler && !p.servesHTTP {
 			r.warn("%s: %s has no HTTP handler, so each request gets 404: pass handler.WithHTTP to handler.Start", f.File(), p.main)

@@ -17,10 +17,14 @@ func newDevCommand() *cobra.Command {
 		Short: "Run the app on the local bus and the local host",
 		Long: `Run the app on the local bus and the local host.
 
-It builds cmd/handler if the app has one, and rebuilds and restarts it on save.
+It builds the handler's main package if the app has one, and rebuilds and
+restarts it when the app or a package that it imports is saved.
 Settings come from the environment, then local.settings.json or else its sample.
 Loopback connections are pointed at the local bus, which has the entities of
-emulator.json. No bus is started if the app names only real namespaces.`,
+emulator.json. No bus is started if the app names only real namespaces.
+
+With FUNCTIONS_CORETOOLS_ENVIRONMENT set, the local host frames its calls to the
+handler as func start does, and not as Azure does.`,
 		Example: `  sbfunc dev
   sbfunc dev --dir ./orders --amqp 127.0.0.1:0 --http 127.0.0.1:0
   sbfunc dev --no-bus

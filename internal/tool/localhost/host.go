@@ -1,7 +1,7 @@
 // Package localhost stands in for the Azure Functions host on a developer's
 // machine, quirks included. It starts the app's real executable, receives through
 // the SDK, posts the host's payload, renews locks, and settles by the answer.
-// It also runs timers, and forwards the requests of HTTP functions.
+// It also runs timers, and passes on the requests of HTTP functions.
 package localhost
 
 import (
@@ -17,6 +17,8 @@ import (
 	"sync"
 
 	"github.com/sbfunc/sbfunc/internal/app"
+	"github.com/sbfunc/sbfunc/internal/settings"
+	"github.com/sbfunc/sbfunc/internal/tool/localhost/schedule"
 	"github.com/sbfunc/sbfunc/internal/tool/localhost/worker"
 )
 
@@ -25,7 +27,7 @@ type Host struct {
 	config    app.Host
 	log       *slog.Logger
 	listeners map[string]listener // enabled ones, by lower-case name
-	http      []httpFunction      // enabled ones, in the order of their names
+	router    app.Router
 	handler   *worker.Worker
 
 	stop    context.CancelCauseFunc
@@ -74,16 +76,20 @@ func (h *Host) addTimersAndRoutes(a *app.App) {
 		}
 		return err == nil && !disabled
 	}
+	zone, err := schedule.Zone(a.Env)
+	if err != nil && a.HasTimers() {
+		h.log.Warn("host: " + err.Error())
+	}
 	for _, config := range a.Timers {
-		if t, err := newTimer(config, h.invoke, h.log); usable(config.Name, config.Disabled, err) {
+		if t, err := newTimer(config, zone, h.invoke, h.log); usable(config.Name, config.Disabled, err) {
 			h.listeners[strings.ToLower(config.Name)] = t
 		}
 	}
 	for _, config := range a.HTTP {
-		if f, err := newHTTPFunction(config, a.Host); usable(config.Name, config.Disabled, err) {
-			h.http = append(h.http, f)
-		}
+		_, err := a.Host.Template(config.Route)
+		usable(config.Name, config.Disabled, cmp.Or(config.Err, err))
 	}
+	h.router = a.Router()
 }
 
 // run starts the handler, and then the listeners.
@@ -113,7 +119,7 @@ func (h *Host) invoke(function string, request []byte) error {
 
 // Runs reports whether a function is enabled and has no fault.
 func (h *Host) Runs(function string) bool {
-	return h.listeners[strings.ToLower(function)] != nil || slices.ContainsFunc(h.http, func(f httpFunction) bool { return f.Name == function })
+	return h.listeners[strings.ToLower(function)] != nil || h.router.Has(function)
 }
 
 // Stop kills the handler, gives its messages back to the broker, and waits for both.
@@ -158,6 +164,8 @@ func handlerCommand(a *app.App, environ []string) (worker.Command, error) {
 		Args: a.Host.Arguments,
 		Dir:  dir,
 		Env:  append(slices.Clone(environ), "FUNCTIONS_APP_ROOT_PATH="+root),
+
+		SendLength: a.Env.Get(settings.CoreToolsSetting) != "",
 	}, nil
 }
 

@@ -6,11 +6,10 @@ import (
 	"io"
 	"maps"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/sbfunc/sbfunc/internal/app"
-	"github.com/sbfunc/sbfunc/internal/tool/localhost/route"
+	"github.com/sbfunc/sbfunc/internal/format/route"
 	"github.com/sbfunc/sbfunc/internal/tool/localhost/worker"
 )
 
@@ -23,32 +22,14 @@ var droppedHeaders = []string{
 	"Content-Location", "Content-MD5", "Content-Range", "Expires", "Last-Modified",
 }
 
-// httpFunction is an HTTP function with its route, prefix included.
-type httpFunction struct {
-	app.HTTPFunction
-	template *route.Template
-}
-
-func newHTTPFunction(config app.HTTPFunction, host app.Host) (httpFunction, error) {
-	if config.Err != nil {
-		return httpFunction{}, config.Err
-	}
-	template, err := route.Parse(host.RoutePrefix + "/" + config.Route)
-	return httpFunction{config, template}, err
-}
-
-func (f httpFunction) takes(method, path string) bool {
-	return (len(f.Methods) == 0 || slices.Contains(f.Methods, strings.ToUpper(method))) && f.template.Matches(path)
-}
-
-// whyNotForwarded is nil for a function whose request the host passes on as it is.
+// whyNotPassedOn is nil for a function whose request the host passes on.
 // For any other, the real host posts a JSON description of the request instead.
-func (f httpFunction) whyNotForwarded(host app.Host) error {
+func whyNotPassedOn(f app.HTTPFunction, host app.Host) error {
 	switch {
-	case !host.ForwardHTTP:
-		return errors.New(`the local host runs only forwarded requests: set "enableForwardingHttpRequest": true under customHandler in host.json`)
+	case !host.PassesRequestsOn():
+		return errors.New(`the local host runs only requests that are passed on: set "enableProxyingHttpRequest": true under customHandler in host.json`)
 	case !f.Forwardable:
-		return fmt.Errorf("the local host runs only forwarded requests: give %s one HTTP trigger, one HTTP output and no other binding", f.File())
+		return fmt.Errorf("the local host runs only requests that are passed on: give %s one HTTP trigger, one HTTP output and no other binding", f.File())
 	}
 	return nil
 }
@@ -69,49 +50,57 @@ func Functions(current func() *Host) http.Handler {
 	})
 }
 
-// serve gives a request to the first function, by name, whose route and method match.
 func (h *Host) serve(w http.ResponseWriter, r *http.Request, path string) {
-	i := slices.IndexFunc(h.http, func(f httpFunction) bool { return f.takes(r.Method, path) })
-	if i < 0 {
+	f, _, ok := h.router.Choose(r.Method, r.URL)
+	if !ok {
 		http.Error(w, "no enabled HTTP function has this route and method", http.StatusNotFound)
 		return
 	}
-	log := h.log.With("function", h.http[i].Name, "method", r.Method, "path", path)
+	log := h.log.With("function", f.Name, "method", r.Method, "path", path)
 	if r.ContentLength > maxRequestBody {
 		http.Error(w, fmt.Sprintf("the body is over %d MiB", maxRequestBody>>20), http.StatusRequestEntityTooLarge)
 		return
 	}
-	if r.ContentLength < 0 {
-		log.Warn("host: the request has no Content-Length, so the handler gets it without its body")
+	r.Body = http.MaxBytesReader(w, r.Body, maxRequestBody)
+	w.Header()["Content-Type"] = nil // or the server guesses one
+	var status int
+	err := whyNotPassedOn(f, h.config)
+	switch {
+	case err != nil:
+	case h.config.ProxyHTTP:
+		status, err = h.handler.Proxy(w, r, path, h.config.FunctionTimeout)
+	default:
+		status, err = h.forward(w, r)
 	}
-	response, err := h.forward(h.http[i], r)
 	if err != nil {
 		log.Error("host: the request failed", "cause", err)
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
 	}
-	log.Info("host: answered", "status", response.Status)
-	w.Header()["Content-Type"] = nil // or the server guesses one
-	maps.Copy(w.Header(), response.Header)
-	w.WriteHeader(response.Status)
-	_, _ = w.Write(response.Body) // the caller may have gone
+	log.Info("host: answered", "status", status)
 }
 
-func (h *Host) forward(f httpFunction, r *http.Request) (worker.Response, error) {
-	if err := f.whyNotForwarded(h.config); err != nil {
-		return worker.Response{}, err
-	}
+// forward sends a copy of the request, as the host does with enableForwardingHttpRequest.
+func (h *Host) forward(w http.ResponseWriter, r *http.Request) (status int, err error) {
 	request := worker.Request{Method: r.Method, Target: route.Forwarded(r.URL), Host: r.Host, Header: r.Header.Clone()}
 	for _, name := range droppedHeaders {
 		request.Header.Del(name)
 	}
-	if r.ContentLength > 0 {
-		var err error
-		if request.Body, err = io.ReadAll(r.Body); err != nil {
-			return worker.Response{}, fmt.Errorf("cannot read the body: %w", err)
-		}
-	} else {
+	switch {
+	case r.ContentLength < 0:
+		return 0, errors.New("the host cannot forward a body that has no Content-Length: send one, or set enableProxyingHttpRequest in host.json")
+	case r.ContentLength == 0:
 		request.Header.Del("Content-Type")
 	}
-	return h.handler.Forward(request, h.config.FunctionTimeout)
+	if request.Body, err = io.ReadAll(r.Body); err != nil {
+		return 0, fmt.Errorf("cannot read the body: %w", err)
+	}
+	response, err := h.handler.Forward(request, h.config.FunctionTimeout)
+	if err != nil {
+		return 0, err
+	}
+	maps.Copy(w.Header(), response.Header)
+	w.WriteHeader(response.Status)
+	_, _ = w.Write(response.Body) // the caller may have gone
+	return response.Status, nil
 }

@@ -1,7 +1,9 @@
 package localhost_test
 
 import (
+	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -179,3 +181,40 @@ func TestBacklogIsDeliveredExactlyOnce(t *testing.T) {
 	r.awaitCount("broker: q completed", batches*perBatch)
 	r.count("broker: q delivered", batches*perBatch)
 }
+
+func TestUnderCoreToolsAnInvocationHasALength(t *testing.T) {
+	r := queueRig(t, broker.Queue{})
+	r.start("FUNCTIONS_CORETOOLS_ENVIRONMENT=true")
+	r.send("q", "m")
+	if c := r.expect("m#1"); c.ContentLength <= 0 || c.TransferEncoding != nil {
+		t.Errorf("the length is %d, and the encoding %q", c.ContentLength, c.TransferEncoding)
+	}
+}
+
+func TestAMessageThatTheHandlerAbandonedSpendsOneDelivery(t *testing.T) {
+	for name, trigger := range map[string]string{"alone": "", "in a batch": `, "cardinality": "many"`} {
+		t.Run(name, func(t *testing.T) {
+			r := queueRig(t, broker.Queue{})
+			r.function("f", `"queueName": "q"`+trigger)
+			r.start()
+			r.send("q", "m")
+
+			first := r.next()
+			token := uuidPattern.FindString(first.text("LockToken") + first.text("LockTokenArray"))
+			r.check(must(r.client.NewReceiverForQueue("q", nil)).AbandonMessage(t.Context(), &azservicebus.ReceivedMessage{LockToken: uuid.MustParse(token)},
+				&azservicebus.AbandonMessageOptions{PropertiesToModify: map[string]any{"note": "kept"}}))
+			first.fail()
+			r.await(`level=ERROR msg="host: lock lost`)
+
+			second := r.next()
+			if !strings.Contains(fmt.Sprint(second.Metadata), "kept") {
+				t.Errorf("the second delivery lacks the property: %v", second.Metadata)
+			}
+			second.succeed()
+			r.await(`msg="host: completed" function=f messageId=m delivery=2`)
+			r.count("broker: q abandoned m", 1)
+		})
+	}
+}
+
+var uuidPattern = regexp.MustCompile(`[[:xdigit:]-]{36}`)

@@ -15,12 +15,13 @@ import (
 type timer struct {
 	app.Timer
 	schedule schedule.Schedule
+	zone     *time.Location
 	invoke   invoker
 	log      *slog.Logger
 	status   atomic.Pointer[payload.ScheduleStatus]
 }
 
-func newTimer(config app.Timer, invoke invoker, log *slog.Logger) (*timer, error) {
+func newTimer(config app.Timer, zone *time.Location, invoke invoker, log *slog.Logger) (*timer, error) {
 	if config.Err != nil {
 		return nil, config.Err
 	}
@@ -28,8 +29,8 @@ func newTimer(config app.Timer, invoke invoker, log *slog.Logger) (*timer, error
 	if err != nil {
 		return nil, err
 	}
-	t := &timer{Timer: config, schedule: s, invoke: invoke, log: log.With("function", config.Name)}
-	first := s.Next(time.Now())
+	t := &timer{Timer: config, schedule: s, zone: zone, invoke: invoke, log: log.With("function", config.Name)}
+	first := s.Next(time.Now().In(zone))
 	t.UseMonitor = t.UseMonitor && (first.IsZero() || s.Next(first).Sub(first) >= time.Minute)
 	t.status.Store(&payload.ScheduleStatus{Next: first})
 	return t, nil
@@ -53,16 +54,30 @@ func (t *timer) listen(ctx context.Context) {
 }
 
 func (t *timer) run(ctx context.Context) {
-	started := time.Now()
-	err := t.fire()
+	started := time.Now().In(t.zone)
+	err := t.fireWithRetries(ctx)
 	next := t.schedule.Next(started)
 	t.status.Store(&payload.ScheduleStatus{Last: started, Next: next})
 	switch {
 	case ctx.Err() != nil:
 	case err != nil:
-		t.log.Error("host: the timer's run failed, and is not repeated", "cause", err, "next", next.Format(time.RFC3339))
+		t.log.Error("host: the timer's run failed", "cause", err, "next", next.Format(time.RFC3339))
 	default:
 		t.log.Info("host: the timer's run succeeded", "next", next.Format(time.RFC3339))
+	}
+}
+
+// fireWithRetries follows the retry block of function.json.
+func (t *timer) fireWithRetries(ctx context.Context) error {
+	for retries, wait := 0, t.Retry.FirstWait; ; retries, wait = retries+1, min(2*wait, t.Retry.LongestWait) {
+		err := t.fire()
+		if err == nil || retries == t.Retry.Count || ctx.Err() != nil {
+			return err
+		}
+		t.log.Warn("host: the timer's run failed, and is repeated", "cause", err, "wait", wait)
+		if !sleep(ctx, wait) {
+			return err
+		}
 	}
 }
 

@@ -37,7 +37,7 @@ func Add(dir string, f Function) (Report, error) {
 	if err := checkUnused(a, f); err != nil {
 		return Report{}, err
 	}
-	r, err := newRoute(a, f.HTTP)
+	r, err := newRoute(a, f)
 	if err != nil {
 		return Report{}, fmt.Errorf("--http %.300q: %w", f.HTTP, err)
 	}

@@ -10,9 +10,9 @@ import (
 // addToHost sets what f needs in host.json.
 func (c *changes) addToHost(a *app.App, f Function) error {
 	switch {
-	case f.HTTP != "":
+	case f.HTTP != "" && !a.Host.PassesRequestsOn():
 		return c.editJSON("host.json", func(host *jsonFile) {
-			host.set(jsonPath{"customHandler", "enableForwardingHttpRequest"}, "true")
+			host.set(jsonPath{"customHandler", "enableProxyingHttpRequest"}, "true")
 		})
 	case f.onBus():
 		return c.editJSON("host.json", func(host *jsonFile) { host.addServiceBusOptions(a, f) })

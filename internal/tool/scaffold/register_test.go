@@ -24,11 +24,11 @@ func TestRegistersInTheUsersProgram(t *testing.T) {
 			"import (\n\t" + handler + "\n)\n\nvar all = handler.Functions{}\n",
 			"import (\n\tgofunc \"example.com/shop/Go\"\n\t" + handler + "\n)\n\nvar all = handler.Functions{\n\t\"Go\": gofunc.Process,\n}\n"},
 		"the first route": {accept,
-			"import " + handler + "\n\nfunc main() { handler.Start(handler.Functions{\"quote\": nil}) }\n",
-			"import " + handler + "\n\nfunc main() { handler.Start(handler.Functions{\"quote\": nil}, handler.WithHTTP(routes())) }\n"},
-		"the user's own mux": {accept,
-			"import (\n\t\"net/http\"\n\n\t" + handler + "\n)\n\nfunc main() {\n\tm := http.NewServeMux()\n\tm.Handle(\"/api/a\", nil) // a\n\thandler.Start(nil, handler.WithHTTP(m))\n}\n",
-			"import (\n\t\"net/http\"\n\n\t\"example.com/shop/accept\"\n\t" + handler + "\n)\n\nfunc main() {\n\tm := http.NewServeMux()\n\tm.Handle(\"/api/a\", nil) // a\n\tm.HandleFunc(\"POST /api/orders/{id}\", accept.Serve)\n\thandler.Start(nil, handler.WithHTTP(m))\n}\n"},
+			"import " + handler + "\n\nfunc main() {\n\thandler.Start(nil)\n}\n",
+			"import " + handler + "\nimport \"example.com/shop/accept\"\n\nfunc main() {\n\thandler.Start(nil, handler.WithHTTP(handler.HTTPFunctions{\n\t\t\"accept\": accept.Serve,\n\t}))\n}\n"},
+		"a later route": {accept,
+			"import " + handler + "\n\nvar web = handler.HTTPFunctions{\n\t\"status\": nil,\n}\n",
+			"import " + handler + "\nimport \"example.com/shop/accept\"\n\nvar web = handler.HTTPFunctions{\n\t\"status\": nil,\n\t\"accept\": accept.Serve,\n}\n"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := newApp(t, map[string]string{mainFile: "package main\n\n" + test.before})
@@ -49,8 +49,8 @@ func TestPrintsTheLineWhereAnEditIsNotSafe(t *testing.T) {
 		"two literals":      {orders, "var a, b = handler.Functions{}, handler.Functions{}\n", entry},
 		"named already":     {orders, "var a = handler.Functions{\"orders\": nil}\n", entry},
 		"a syntax error":    {orders, "func main() { handler.Start(handler.Functions{}\n", entry},
-		"another router":    {Function{Name: "a", HTTP: "a"}, "func main() { handler.Start(nil, handler.WithHTTP(router())) }\n", `mux.HandleFunc("/api/a", a.Serve)`},
-		"a list of options": {Function{Name: "a", HTTP: "a"}, "func main() { handler.Start(nil, options...) }\n", `mux.HandleFunc("/api/a", a.Serve)`},
+		"another router":    {Function{Name: "a", HTTP: "a"}, "func main() { handler.Start(nil, handler.WithHTTP(router())) }\n", `handler.HTTPFunctions{"a": a.Serve}`},
+		"a list of options": {Function{Name: "a", HTTP: "a"}, "func main() { handler.Start(nil, options...) }\n", `handler.HTTPFunctions{"a": a.Serve}`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := newApp(t, map[string]string{mainFile: start + test.source})

@@ -1,96 +1,83 @@
 package scaffold
 
 import (
-	"errors"
 	"fmt"
-	"net/http"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/sbfunc/sbfunc/internal/app"
 )
 
-// route is an HTTP function's route, in the host's notation and in that of http.ServeMux.
+// route is an HTTP function's route.
 type route struct {
-	Method    string // empty for all
-	template  string // orders/{id:int}
-	path      string // /api/orders/{id}
-	Example   string // /api/orders/1
-	Wildcards []string
+	Method     string // empty for all
+	template   string // orders/{id:int}
+	Path       string // /api/orders/{id:int}
+	Example    string // /api/orders/1
+	Parameters []parameter
 }
 
-// Pattern returns what to register with an http.ServeMux.
-func (r route) Pattern() string { return strings.TrimSpace(r.Method + " " + r.path) }
+// parameter is one of a route's, with its value in the example.
+type parameter struct{ Name, Value string }
 
-var (
-	methods        = []string{"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
-	literalSegment = regexp.MustCompile(`^[\w~-][\w.~-]*$`)
-	// A wildcard may have constraints, which the host checks.
-	wildcardSegment = regexp.MustCompile(`^\{(\*{0,2})([A-Za-z_]\w*)(:[^{}?=]+)?\}$`)
-)
+var methods = []string{"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
 
 // newRoute reads a route such as "POST orders/{id}" for a new function of a.
-func newRoute(a *app.App, text string) (route, error) {
-	if text == "" {
+func newRoute(a *app.App, f Function) (route, error) {
+	if f.HTTP == "" {
 		return route{}, nil
 	}
-	method, template, hasMethod := strings.Cut(strings.TrimSpace(text), " ")
-	if !hasMethod {
-		method, template = "", method
-	}
-	if method = strings.ToUpper(method); hasMethod && !slices.Contains(methods, method) {
-		return route{}, fmt.Errorf("%q is not one of the methods %s, and a route has no spaces", method, strings.Join(methods, ", "))
-	}
-	// The whole path is accepted too, since that is what a caller sees.
-	prefix := path.Join("/", a.Host.RoutePrefix)
-	template = strings.Trim(strings.TrimPrefix(strings.TrimSpace(template), prefix+"/"), "/")
-	r, err := convertRoute(method, prefix, template)
+	r, err := parseRoute(a.Host, f.HTTP)
 	if err != nil {
 		return route{}, err
 	}
-	if !canRegister(r) {
-		return route{}, errors.New("each {name} must differ from the others, and a {*name} must come last")
+	return r, checkNotHidden(a, app.HTTPFunction{Name: f.Name, Route: r.template, Methods: strings.Fields(r.Method)})
+}
+
+func parseRoute(host app.Host, text string) (r route, _ error) {
+	fields := strings.Fields(text)
+	if len(fields) == 2 {
+		r.Method, fields = strings.ToUpper(fields[0]), fields[1:]
+	}
+	if len(fields) != 1 || r.Method != "" && !slices.Contains(methods, r.Method) {
+		return route{}, fmt.Errorf("write a route with no spaces, alone or after one of the methods %s", strings.Join(methods, ", "))
+	}
+	// The whole path is accepted too, since that is what a caller sees.
+	prefix := path.Join("/", host.RoutePrefix)
+	r.template = strings.Trim(strings.TrimPrefix(fields[0], prefix+"/"), "/")
+	if slices.ContainsFunc(strings.Split(r.template, "/"), func(s string) bool { return strings.Trim(s, ".") == "" }) {
+		return route{}, fmt.Errorf("no request has the path %q: write one such as orders/{id}", fields[0])
+	}
+	template, err := host.Template(r.template)
+	if err != nil {
+		return route{}, err
+	}
+	r.Path, r.Example = path.Join(prefix, r.template), prefix
+	if examples := template.Examples(); len(examples) > 0 {
+		r.Example = examples[0]
+	}
+	values, _ := template.Match(r.Example)
+	for _, name := range template.Names() {
+		r.Parameters = append(r.Parameters, parameter{name, values[name]})
+	}
+	return r, nil
+}
+
+// checkNotHidden refuses a function that would get no request, or would leave another with none.
+func checkNotHidden(a *app.App, added app.HTTPFunction) error {
+	const order = "since the host tries the routes in the order of the functions' names: choose another name, route or method"
+	with := *a
+	with.HTTP = append(slices.Clone(a.HTTP), added)
+	slices.SortFunc(with.HTTP, func(f, g app.HTTPFunction) int { return strings.Compare(f.Name, g.Name) })
+	router := with.Router()
+	if other := router.HiddenBy(added.Name); other != "" {
+		return fmt.Errorf("the function %s already serves such requests, %s", other, order)
 	}
 	for _, other := range a.HTTP {
-		otherMethods := other.Methods
-		if len(otherMethods) == 0 {
-			otherMethods = []string{""}
-		}
-		for _, method := range otherMethods {
-			if taken, err := convertRoute(method, prefix, other.Route); err == nil && canRegister(taken) && !canRegister(taken, r) {
-				return route{}, fmt.Errorf("the function %s already serves such requests, at %s: choose another route or method", other.Name, taken.Pattern())
-			}
+		if router.HiddenBy(other.Name) == added.Name {
+			return fmt.Errorf("it would take the requests that the function %s already serves, %s", other.Name, order)
 		}
 	}
-	return r, nil
-}
-
-func convertRoute(method, prefix, template string) (route, error) {
-	r := route{Method: method, template: template, path: prefix, Example: prefix}
-	for segment := range strings.SplitSeq(template, "/") {
-		example := segment
-		if match := wildcardSegment.FindStringSubmatch(segment); match != nil {
-			r.Wildcards = append(r.Wildcards, match[2])
-			segment, example = "{"+match[2]+"}", "1"
-			if match[1] != "" {
-				segment = "{" + match[2] + "...}"
-			}
-		} else if !literalSegment.MatchString(segment) {
-			return route{}, fmt.Errorf("each part of a route is plain text, {name}, {name:int} or {*name}, as in orders/{id}, but one is %q", segment)
-		}
-		r.path, r.Example = path.Join(r.path, segment), path.Join(r.Example, example)
-	}
-	return r, nil
-}
-
-// canRegister asks an http.ServeMux, which would otherwise panic when the handler starts.
-func canRegister(routes ...route) (ok bool) {
-	defer func() { ok = recover() == nil }()
-	mux := http.NewServeMux()
-	for _, r := range routes {
-		mux.Handle(strings.TrimSpace(r.Method+" "+strings.ToLower(r.path)), http.NotFoundHandler()) // the host ignores case
-	}
-	return true
+	return nil
 }

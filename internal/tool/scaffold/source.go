@@ -37,7 +37,7 @@ func (s source) Entity() string { return s.entity().String() }
 func newSource(f Function, appImportPath string) source {
 	name := strings.ToLower(strings.NewReplacer("-", "", "_", "").Replace(f.Name))
 	// Go gives these names a meaning, or the main package uses them.
-	taken := []string{"main", "init", "documentation", "handler", "http", "mux", "routes"}
+	taken := []string{"main", "init", "documentation", "handler", "http"}
 	if token.IsKeyword(name) || types.Universe.Lookup(name) != nil || slices.Contains(taken, name) {
 		name += "func"
 	}

@@ -22,7 +22,7 @@ func main() {
 		"notify":  handler.JSON(shop.Notify),
 		"report":  s.Report,
 	},
-		handler.WithHTTP(shop.API()),
+		handler.WithHTTP(handler.HTTPFunctions{"accept": shop.Accept}),
 		handler.WithCleanup(func(context.Context) error { return s.Close() }),
 	)
 }

@@ -32,7 +32,7 @@ var (
 // It takes no context because the host never cancels a request.
 func (w *Worker) Invoke(function string, request []byte, timeout time.Duration) error {
 	return w.call(timeout, func(p *process) error {
-		err := p.post(function, request)
+		err := p.post(function, request, w.command.SendLength)
 		if errors.Is(err, errNoResult) {
 			w.log.Warn("host: the answer is empty or null, so the invocation hangs until functionTimeout: answer {}", "function", function)
 			<-p.exited
@@ -49,9 +49,7 @@ func (w *Worker) call(timeout time.Duration, exchange func(*process) error) erro
 		if err != nil {
 			return err
 		}
-		timer := time.AfterFunc(timeout, func() { p.kill(errTimeout) })
-		err = exchange(p)
-		timer.Stop()
+		err = p.within(timeout, exchange)
 
 		if _, broken := errors.AsType[*url.Error](err); !broken {
 			return err
@@ -75,9 +73,18 @@ func (w *Worker) call(timeout time.Duration, exchange func(*process) error) erro
 	}
 }
 
-func (p *process) post(function string, body []byte) error {
-	// Hiding the length makes the request chunked, as the host's is.
-	request, err := http.NewRequest(http.MethodPost, p.url+"/"+url.PathEscape(function), io.NopCloser(bytes.NewReader(body)))
+// within kills the process if the exchange outlasts the timeout.
+func (p *process) within(timeout time.Duration, exchange func(*process) error) error {
+	defer time.AfterFunc(timeout, func() { p.kill(errTimeout) }).Stop()
+	return exchange(p)
+}
+
+func (p *process) post(function string, payload []byte, sendLength bool) error {
+	var body io.Reader = bytes.NewReader(payload)
+	if !sendLength {
+		body = io.NopCloser(body) // which hides it
+	}
+	request, err := http.NewRequest(http.MethodPost, p.url+"/"+url.PathEscape(function), body)
 	if err != nil {
 		return err
 	}

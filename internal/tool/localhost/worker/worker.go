@@ -34,6 +34,8 @@ type Command struct {
 	Standalone bool
 	// InProcess, if it is set, runs in place of Path.
 	InProcess *InProcess
+	// SendLength frames invocations as the host does under Core Tools. Elsewhere they go in chunks.
+	SendLength bool
 }
 
 // Worker keeps one handler process running.

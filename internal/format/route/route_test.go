@@ -1,6 +1,7 @@
 package route
 
 import (
+	"maps"
 	"net/url"
 	"strings"
 	"testing"
@@ -24,7 +25,7 @@ func TestMatches(t *testing.T) {
 		}
 		for want, list := range map[bool]string{true: paths.yes, false: paths.no} {
 			for path := range strings.FieldsSeq(list) {
-				if template.Matches(path) != want {
+				if _, ok := template.Match(path); ok != want {
 					t.Errorf("%s matches %s: got %t", route, path, !want)
 				}
 			}
@@ -32,8 +33,27 @@ func TestMatches(t *testing.T) {
 	}
 }
 
+func TestValuesAndExamples(t *testing.T) {
+	template, err := Parse("Orders/{id:guid}/{page:int=1}/{*rest}")
+	if err != nil {
+		t.Fatal(err)
+	}
+	const id = "0f8fad5b-d9cb-469f-a165-70867728950e"
+	for path, want := range map[string]map[string]string{
+		"/orders/" + id + "/":      {"id": id, "page": "1", "rest": ""},
+		"/orders/" + id + "/2/A/b": {"id": id, "page": "2", "rest": "A/b"},
+	} {
+		if got, _ := template.Match(path); !maps.Equal(got, want) {
+			t.Errorf("%s: got %v, want %v", path, got, want)
+		}
+	}
+	if examples := template.Examples(); len(examples) < 2 || examples[0] != "/Orders/"+id+"/1/1" {
+		t.Errorf("got the examples %q", examples)
+	}
+}
+
 func TestParseRefuses(t *testing.T) {
-	for _, route := range []string{"a/{id", "a/{}", "a?b=c", "{id:number}", "{id:min(x)}", "{id:regex(()}"} {
+	for _, route := range []string{"a/{id", "a/{}", "a?b=c", "{id:number}", "{id:min(x)}", "{id:regex(()}", "{*rest}/x", "{id}/{ID}"} {
 		if _, err := Parse(route); err == nil {
 			t.Errorf("%s was accepted", route)
 		}
