@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"testing"
 
 	"github.com/sbfunc/sbfunc/tests/fixture/script"
@@ -90,4 +91,44 @@ func TestSaveRevivesAHostThatGaveUp(t *testing.T) {
 	stack.WriteFile(t, s.Dir, "local.settings.json", string(settings))
 	s.AwaitRuns("m", 4)
 	s.AwaitHolds(stack.Requests)
+}
+
+func TestSavingTheTopologyLeavesRunningWorkAlone(t *testing.T) {
+	t.Parallel()
+	s := stack.Start(t, stack.App{})
+	s.Send(stack.Requests, script.Script{Gate: "open"}.Message("running"))
+	s.AwaitRuns("running", 1)
+
+	topology, err := os.ReadFile(filepath.Join(s.Dir, "emulator.json"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	// Changes are handled in turn, so the second shows that the first is over.
+	for i, queue := range []string{"first", "second"} {
+		stack.WriteFile(t, s.Dir, "emulator.json", regexp.MustCompile(`"Queues":\s*\[`).ReplaceAllString(string(topology), `$0{"Name": "`+queue+`"},`))
+		s.AwaitLines(i+1, "bus: reloaded")
+	}
+	s.OpenGate("open")
+	s.AwaitHolds(stack.Requests)
+	if runs, restarts := s.Runs("running"), s.Lines("dev: reloading"); len(runs) != 1 || len(restarts) > 0 {
+		t.Errorf("the message ran %d times, after %q", len(runs), restarts)
+	}
+}
+
+func TestSavingAPackageOutsideTheAppRebuilds(t *testing.T) {
+	t.Parallel()
+	shared := t.TempDir()
+	stack.WriteFile(t, shared, "go.mod", "module shared\n")
+	stack.WriteFile(t, shared, "shared.go", `package shared; func init() { println("the first edition") }`)
+	s := stack.Start(t, stack.App{
+		Host: map[string]any{"customHandler.description.defaultExecutablePath": "bin/handler"},
+		Files: map[string]string{
+			"go.mod":                fmt.Sprintf("module app\n\ngo 1.26\n\nrequire shared v0.0.0\n\nreplace shared => %q\n", shared),
+			"cmd/handler/main.go":   handlerSource(""),
+			"cmd/handler/shared.go": `package main; import _ "shared"`,
+		},
+	})
+	s.AwaitLine("the first edition")
+	stack.WriteFile(t, shared, "shared.go", `package shared; func init() { println("the second edition") }`)
+	s.AwaitLine("the second edition")
 }

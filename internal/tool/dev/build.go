@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -30,19 +29,23 @@ func build(ctx context.Context, a *app.App, log *slog.Logger) error {
 	if runtime.GOOS == "windows" && filepath.Ext(target) == "" {
 		target += ".exe"
 	}
-	cmd := exec.CommandContext(ctx, "go", "build", "-o", target, main.Pattern())
+	cmd := goCommand(ctx, a.Dir, "build", "-o", target, main.Pattern())
 	if errors.Is(cmd.Err, exec.ErrNotFound) {
 		log.Warn("dev: go is not on the PATH, so " + string(main) + " is not rebuilt")
 		return nil
 	}
-	cmd.Dir = a.Dir
-	// A GOOS that was set to build for Azure would give a handler that cannot run here.
-	cmd.Env = append(os.Environ(), "GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH)
-	cmd.WaitDelay = time.Second
-
 	log.Info("dev: building " + string(main))
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("%s does not build (%w):\n%s", main, err, strings.TrimSpace(string(output)))
 	}
 	return nil
+}
+
+func goCommand(ctx context.Context, dir string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, "go", args...)
+	cmd.Dir = dir
+	// A GOOS that was set to build for Azure would give a handler that cannot run here.
+	cmd.Env = append(cmd.Environ(), "GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH)
+	cmd.WaitDelay = time.Second
+	return cmd
 }

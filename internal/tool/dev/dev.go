@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -32,9 +31,10 @@ type Options struct {
 // stack is one run of sbfunc dev.
 type stack struct {
 	Options
-	log  *slog.Logger
-	bus  *runningBus // nil if the app uses another
-	host atomic.Pointer[localhost.Host]
+	log     *slog.Logger
+	bus     *runningBus // nil if the app uses another
+	host    atomic.Pointer[localhost.Host]
+	watcher *watcher // nil if the app cannot be watched
 
 	admin, functions server
 	webConsole       *webconsole.Console
@@ -51,7 +51,7 @@ func Run(ctx context.Context, options Options, out io.Writer) error {
 		return err
 	}
 	if !options.NoBus && !usesOnlyRealNamespaces(a) {
-		if s.bus, err = startBus(filepath.Join(s.Dir, "emulator.json"), options.Addresses, s.log); err != nil {
+		if s.bus, err = startBus(filepath.Join(s.Dir, topologyFile), options.Addresses, s.log); err != nil {
 			return err
 		}
 		defer s.bus.Close()
@@ -70,9 +70,11 @@ func Run(ctx context.Context, options Options, out io.Writer) error {
 	}
 
 	// Watching comes first, so that a save during the first build is not missed.
-	changes, err := watch(ctx, s.Dir, s.log)
-	if err != nil {
+	var changes <-chan change
+	if s.watcher, err = watch(ctx, s.Dir, s.log); err != nil {
 		s.log.Warn("dev: cannot watch the app, so saving will not restart the handler", "error", err)
+	} else {
+		changes = s.watcher.changes
 	}
 	defer s.stopHost()
 	if a, err = s.restart(ctx); err != nil {
@@ -87,8 +89,8 @@ func Run(ctx context.Context, options Options, out io.Writer) error {
 		select {
 		case <-ctx.Done():
 			return nil
-		case path := <-changes:
-			s.reload(ctx, path)
+		case c := <-changes:
+			s.reload(ctx, c)
 		}
 	}
 }
@@ -122,6 +124,11 @@ func (s *stack) restart(ctx context.Context) (*app.App, error) {
 	if err := s.serveFunctions(a); err != nil {
 		return nil, err
 	}
+	if s.watcher != nil {
+		if found, ok := findSources(ctx, s.Dir); ok {
+			s.watcher.follow(found)
+		}
+	}
 	if err := build(ctx, a, s.log); err != nil {
 		return nil, err
 	}
@@ -146,8 +153,7 @@ func (s *stack) restart(ctx context.Context) (*app.App, error) {
 
 // serveFunctions opens the host's own port, once the app has an HTTP function or a timer.
 func (s *stack) serveFunctions(a *app.App) error {
-	needed := slices.ContainsFunc(a.HTTP, func(f app.HTTPFunction) bool { return !f.Disabled }) ||
-		slices.ContainsFunc(a.Timers, func(t app.Timer) bool { return !t.Disabled })
+	needed := len(a.EnabledHTTP()) > 0 || a.HasTimers()
 	if !needed || s.Standalone || s.functions.url != "" {
 		return nil
 	}
@@ -158,11 +164,14 @@ func (s *stack) serveFunctions(a *app.App) error {
 	return nil
 }
 
-func (s *stack) reload(ctx context.Context, changed string) {
-	s.log.Info("dev: reloading", "changed", changed)
+func (s *stack) reload(ctx context.Context, c change) {
 	if s.bus != nil {
 		s.bus.reload()
 	}
+	if c.topologyOnly && s.host.Load() != nil {
+		return // a restart would cut running work
+	}
+	s.log.Info("dev: reloading", "changed", c.path)
 	switch _, err := s.restart(ctx); {
 	case ctx.Err() != nil:
 	case err == nil:

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
@@ -16,63 +17,93 @@ import (
 // quietPeriod gathers the several writes of one save, or of a branch switch.
 const quietPeriod = 200 * time.Millisecond
 
+const topologyFile = "emulator.json"
+
 var (
-	watchedFiles   = []string{"go.mod", "go.sum", "emulator.json", "host.json", "function.json", "local.settings.json", "local.settings.sample.json"}
+	moduleFiles    = []string{"go.mod", "go.sum", "go.work"}
+	appFiles       = []string{topologyFile, "host.json", "function.json", "local.settings.json", "local.settings.sample.json"}
 	skippedFolders = []string{"bin", "dist", "node_modules", "testdata", "vendor"}
 )
 
-// watcher reports saves of the files that the handler is built and started from.
-type watcher struct {
-	*fsnotify.Watcher
-	log     *slog.Logger
-	folders map[string]bool // all that have been watched
+// change is one or more saves.
+type change struct {
+	path string // of one of them
+	// topologyOnly says that they concern the bus, and not the handler.
+	topologyOnly bool
 }
 
-// watch returns a channel that holds the path of a changed file. Changes made
-// while nobody receives are merged into one.
-func watch(ctx context.Context, dir string, log *slog.Logger) (<-chan string, error) {
+// watcher reports saves of the files that the handler is built and started from.
+type watcher struct {
+	notifier *fsnotify.Watcher
+	log      *slog.Logger
+	// changes merges those that are made while nobody receives.
+	changes chan change
+	folders map[string]bool // all of the app's that have been watched
+	sources atomic.Pointer[sources]
+}
+
+// watch follows the app in dir until ctx ends.
+func watch(ctx context.Context, dir string, log *slog.Logger) (*watcher, error) {
 	notifier, err := fsnotify.NewWatcher()
 	if err != nil {
 		return nil, err
 	}
-	w := watcher{notifier, log, map[string]bool{}}
-	if _, err := w.addTree(dir); err != nil {
-		return nil, errors.Join(err, w.Close())
+	w := &watcher{notifier: notifier, log: log, changes: make(chan change), folders: map[string]bool{}}
+	w.sources.Store(&sources{})
+	if _, err := w.addTree(realPath(dir)); err != nil {
+		return nil, errors.Join(err, notifier.Close())
 	}
-	changes := make(chan string, 1)
-	go w.run(ctx, changes)
-	return changes, nil
+	go w.run(ctx)
+	return w, nil
 }
 
-func (w watcher) run(ctx context.Context, changes chan<- string) {
-	defer w.Close()
-	var changed string
-	var quiet <-chan time.Time
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case err := <-w.Errors:
-			w.log.Warn("dev: a save may have been missed", "error", err)
-		case event := <-w.Events:
-			if w.matters(event) {
-				changed, quiet = event.Name, time.After(quietPeriod)
-			}
-		case <-quiet:
-			select {
-			case changes <- changed:
-			default:
-			}
+// follow watches the handler's sources too, which may lie outside the app's folder.
+func (w *watcher) follow(s sources) {
+	w.sources.Store(&s)
+	for _, folder := range slices.Concat(s.packages, s.modules) {
+		if err := w.notifier.Add(folder); err != nil {
+			w.log.Warn("dev: cannot watch an imported package", "folder", folder, "error", err)
 		}
 	}
 }
 
-// matters also starts to watch a new folder, which may arrive with files in it.
-func (w watcher) matters(event fsnotify.Event) bool {
-	name := filepath.Base(event.Name)
+func (w *watcher) run(ctx context.Context) {
+	defer w.notifier.Close()
+	var (
+		pending change
+		quiet   <-chan time.Time
+		report  chan<- change // nil until pending is due
+	)
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case err := <-w.notifier.Errors:
+			w.log.Warn("dev: a save may have been missed", "error", err)
+		case event := <-w.notifier.Events:
+			if !w.matters(event) {
+				continue
+			}
+			if pending.path == "" || pending.topologyOnly {
+				pending = change{event.Name, filepath.Base(event.Name) == topologyFile}
+			}
+			quiet, report = time.After(quietPeriod), nil
+		case <-quiet:
+			report = w.changes
+		case report <- pending:
+			pending, report = change{}, nil
+		}
+	}
+}
+
+// matters also starts to watch a new folder of the app, which may arrive with files in it.
+func (w *watcher) matters(event fsnotify.Event) bool {
+	folder, name := filepath.Dir(event.Name), filepath.Base(event.Name)
 	switch {
 	case event.Op == fsnotify.Chmod:
 		return false
+	case !w.folders[folder]:
+		return w.sources.Load().include(folder, name)
 	case isWatchedFile(name):
 		return true
 	case event.Has(fsnotify.Create) && !isSkipped(name):
@@ -83,12 +114,12 @@ func (w watcher) matters(event fsnotify.Event) bool {
 		return found
 	default:
 		// A folder that is moved away or put in the bin has no events for its files.
-		return event.Has(fsnotify.Rename) && w.folders[filepath.Clean(event.Name)]
+		return event.Has(fsnotify.Rename) && w.folders[event.Name]
 	}
 }
 
 // addTree watches root and the folders below it, and says whether they hold a watched file.
-func (w watcher) addTree(root string) (found bool, err error) {
+func (w *watcher) addTree(root string) (found bool, err error) {
 	err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
@@ -97,8 +128,8 @@ func (w watcher) addTree(root string) (found bool, err error) {
 		case path != root && isSkipped(entry.Name()):
 			return fs.SkipDir
 		default:
-			w.folders[filepath.Clean(path)] = true
-			err = w.Add(path)
+			w.folders[path] = true
+			err = w.notifier.Add(path)
 		}
 		// Temporary files vanish, and a folder that we may not read holds no source.
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
@@ -110,8 +141,22 @@ func (w watcher) addTree(root string) (found bool, err error) {
 }
 
 func isWatchedFile(name string) bool {
-	isSource := strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go") && !strings.HasPrefix(name, ".")
-	return isSource || slices.Contains(watchedFiles, name)
+	return isSource(name) || slices.Contains(moduleFiles, name) || slices.Contains(appFiles, name)
+}
+
+func isSource(name string) bool {
+	return strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go") && !strings.HasPrefix(name, ".")
+}
+
+// realPath gives a folder one name, however it was reached.
+func realPath(dir string) string {
+	if absolute, err := filepath.Abs(dir); err == nil {
+		dir = absolute
+	}
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+		return resolved
+	}
+	return dir
 }
 
 func isSkipped(folder string) bool {
