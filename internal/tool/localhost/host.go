@@ -62,6 +62,7 @@ func start(ctx context.Context, a *app.App, command worker.Command, log *slog.Lo
 		}
 	}
 	h.addTimersAndRoutes(a)
+	command.SendLength = a.Env.Get(settings.CoreToolsSetting) != ""
 	if err := h.run(ctx, command); err != nil {
 		return nil, err
 	}
@@ -164,8 +165,6 @@ func handlerCommand(a *app.App, environ []string) (worker.Command, error) {
 		Args: a.Host.Arguments,
 		Dir:  dir,
 		Env:  append(slices.Clone(environ), "FUNCTIONS_APP_ROOT_PATH="+root),
-
-		SendLength: a.Env.Get(settings.CoreToolsSetting) != "",
 	}, nil
 }
 
