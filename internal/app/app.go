@@ -95,7 +95,7 @@ func (a *App) HasTimers() bool {
 	return slices.ContainsFunc(a.Timers, func(t Timer) bool { return !t.Disabled })
 }
 
-// EnabledHTTP returns the HTTP functions that the host runs, in the order in which it tries their routes.
+// EnabledHTTP returns the HTTP functions that the host runs.
 func (a *App) EnabledHTTP() []HTTPFunction {
 	return slices.DeleteFunc(slices.Clone(a.HTTP), func(f HTTPFunction) bool { return f.Disabled })
 }

@@ -28,6 +28,8 @@ func (a *App) Router() (r Router) {
 			r = append(r, routed{f, template})
 		}
 	}
+	// The host compares names in upper case, so an underscore comes after every letter.
+	slices.SortStableFunc(r, func(f, g routed) int { return strings.Compare(strings.ToUpper(f.Name), strings.ToUpper(g.Name)) })
 	return r
 }
 

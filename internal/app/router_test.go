@@ -1,6 +1,7 @@
 package app
 
 import (
+	"net/url"
 	"strings"
 	"testing"
 )
@@ -26,6 +27,15 @@ func TestWhichFunctionHidesAnother(t *testing.T) {
 		a := &App{HTTP: []HTTPFunction{function("a", test.first), function("b", test.second)}}
 		if router := a.Router(); (router.HiddenBy("b") == "a") != test.hidden || router.HiddenBy("a") != "" {
 			t.Errorf("%+v: b is hidden by %q, and a by %q", test, router.HiddenBy("b"), router.HiddenBy("a"))
+		}
+	}
+}
+
+func TestRoutesAreTriedByNameInAnyLetterCase(t *testing.T) {
+	for _, names := range [][2]string{{"all", "Orders"}, {"getall", "get_one"}} {
+		a := &App{HTTP: []HTTPFunction{{Name: names[1], Route: "orders"}, {Name: names[0], Route: "{*path}"}}}
+		if f, _, _ := a.Router().Choose("GET", &url.URL{Path: "/orders"}); f.Name != names[0] {
+			t.Errorf("of %q, the request went to %q", names, f.Name)
 		}
 	}
 }

@@ -69,7 +69,6 @@ func checkNotHidden(a *app.App, added app.HTTPFunction) error {
 	const order = "since the host tries the routes in the order of the functions' names: choose another name, route or method"
 	with := *a
 	with.HTTP = append(slices.Clone(a.HTTP), added)
-	slices.SortFunc(with.HTTP, func(f, g app.HTTPFunction) int { return strings.Compare(f.Name, g.Name) })
 	router := with.Router()
 	if other := router.HiddenBy(added.Name); other != "" {
 		return fmt.Errorf("the function %s already serves such requests, %s", other, order)
