@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"fmt"
 	"runtime"
 	"strings"
 
@@ -39,12 +40,16 @@ func (s scope) addTimer(t app.Timer, v Values, hasGoProcess bool) {
 func (s scope) checkTimeZone() {
 	sku := s.app.Env.Get("WEBSITE_SKU")
 	ignored := strings.EqualFold(sku, "FlexConsumption") || strings.EqualFold(sku, "Dynamic") && runtime.GOOS == "linux"
-	if setting, zone := s.app.Env.TimeZone(); ignored && zone != "" && s.app.HasTimers() {
-		s.warn("%s", IgnoredTimeZone(setting))
+	if err := CheckUTC(s.app.Env); err != nil && ignored && s.app.HasTimers() {
+		s.warn("%v", err)
 	}
 }
 
-// IgnoredTimeZone is the warning for a time zone setting on a plan that has only UTC.
-func IgnoredTimeZone(setting string) string {
-	return setting + " is not supported on Flex Consumption or Linux Consumption, where timers run in UTC: remove it, and write each schedule in UTC"
+// CheckUTC is for the plans that have no other time zone, and fails if env names one.
+func CheckUTC(env app.Env) error {
+	setting, zone := env.TimeZone()
+	if zone == "" || strings.EqualFold(strings.TrimPrefix(zone, "Etc/"), "UTC") {
+		return nil
+	}
+	return fmt.Errorf("%s is not supported on Flex Consumption or Linux Consumption, where timers run in UTC: remove it, and write each schedule in UTC", setting)
 }

@@ -64,6 +64,7 @@ func TestTriggersAndBindings(t *testing.T) {
 		"no schedule":             {[]edit{{timer, "0 0 2 * * *", ""}}, []string{`error: …the trigger needs one`}},
 		"an unset schedule":       {[]edit{{timer, "0 0 2 * * *", "%When%"}}, []string{`error: …add When`}},
 		"a day that never is":     {[]edit{{timer, "2 * *", "2 30 2"}}, []string{`warning: …has no run`}},
+		"a Windows time zone":     {[]edit{set(`"WEBSITE_TIME_ZONE": "Tokyo Standard Time"`)}, []string{`warning: WEBSITE_TIME_ZONE is …timers run in UTC`}},
 		"a time span":             {[]edit{{timer, "0 0 2 * * *", "01:00:00"}}, []string{`warning: …App Service plan`}},
 		"a disabled bad timer":    {edits: []edit{{timer, "0 0 2", "0 0 25"}, set(`"AzureWebJobs.nightly.Disabled": true`)}},
 		"a slip in its type":      {[]edit{{timer, "timerTrigger", "timeTrigger"}}, []string{`error: …did you mean "timerTrigger"?`}},

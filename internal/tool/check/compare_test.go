@@ -149,6 +149,18 @@ func TestASettingForOneRunIsJudgedOnlyLocally(t *testing.T) {
 	}}.run(t, deployedApp...)
 }
 
+func TestATimeZoneThatThePlanIgnores(t *testing.T) {
+	const zone = `"WEBSITE_TIME_ZONE": "Europe/Paris"`
+	ignored := []string{"warning: WEBSITE_TIME_ZONE is not supported on Flex Consumption…"}
+	cases{
+		"here":          {[]edit{set(zone)}, ignored},
+		"on Azure":      {[]edit{setOnAzure(`"TZ": "Europe/Paris"`)}, []string{"warning: TZ is not supported…"}},
+		"in both":       {[]edit{set(zone), setOnAzure(zone)}, ignored},
+		"UTC":           {edits: []edit{set(`"TZ": "UTC"`), setOnAzure(`"WEBSITE_TIME_ZONE": "Etc/UTC"`)}},
+		"with no timer": {edits: []edit{set(zone), {file: timer}}},
+	}.run(t, deployedApp...)
+}
+
 func TestDeliveryCountsOnAzure(t *testing.T) {
 	const attempts = `"SBFUNC_MAX_ATTEMPTS": "10"`
 	inSessions := []edit{withSessions, briskSessionOptions, onQueue(`"sessions": true`), {emulator, `"PT2M"`, `"PT2M", "RequiresSession": true`}}

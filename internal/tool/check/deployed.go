@@ -44,6 +44,7 @@ func (r *Report) checkDeployed(dir string, main layout.Main, t template) {
 
 	r.compareFunctions(settings.Load(local, hasAnyProcess).Functions, judged.Functions, t)
 	r.checkListeners(deployed, t)
+	r.checkTimeZone(local, deployed)
 	for _, f := range judged.Functions {
 		if isTemplates(f.Connection) {
 			r.checkDeliveryCounts(f, t.entities, judged.Standalone)
