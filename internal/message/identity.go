@@ -20,6 +20,8 @@ type Identity struct {
 	Entity string `json:"entity"`
 	// MessageID is the id with which it first arrived.
 	MessageID string `json:"messageId"`
+	// SequenceNumber is the one with which it first arrived. It keeps a session's dead letters in order.
+	SequenceNumber int64 `json:"sequenceNumber,omitzero"`
 	// Revision changes with each edit, and the ids of its sends and its reply with it.
 	Revision string `json:"revision,omitzero"`
 	// Skip takes the message off a halted session's list, without running it.
@@ -31,7 +33,7 @@ func (m *Message) Identity(namespace, entity string) Identity {
 	if carried, ok := m.CarriedIdentity(entity); ok {
 		return carried
 	}
-	return Identity{Version: identityVersion, Key: m.Key(namespace, entity), Entity: entity, MessageID: m.MessageID}
+	return Identity{Version: identityVersion, Key: m.Key(namespace, entity), Entity: entity, MessageID: m.MessageID, SequenceNumber: m.SequenceNumber}
 }
 
 // CarriedIdentity returns the identity in m's [KeyProperty], if it is one for entity.

@@ -17,6 +17,7 @@ import (
 	"github.com/Azure/go-amqp"
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/sbfunc/sbfunc/internal/message"
 	"github.com/sbfunc/sbfunc/tests/internal/stack"
 )
 
@@ -41,6 +42,7 @@ func TestTransformChangesOnlyWhatItChanges(t *testing.T) {
 	copied := d.Peek(orders)[0]
 	delete(custom, "stale")
 	custom["drink"], custom["fresh"], custom["OriginalMessageId"] = "tea", int64(1), "1042"
+	delete(copied.ApplicationProperties, message.KeyProperty)
 	if diff := cmp.Diff(custom, copied.ApplicationProperties); diff != "" || *copied.Subject != "tea" || *copied.CorrelationID != "1042" || copied.MessageID == "1042" {
 		t.Errorf("the copy is %+v\n%s", copied, diff)
 	}
@@ -89,7 +91,7 @@ func TestAChangedIDLosesNoMessage(t *testing.T) {
 
 	r := d.resubmit("-e", "once", "--all", "--transform", rename)
 	r.fails("resubmitted 1 of 2")
-	r.mentions(r.stderr.String(), []string{`Warning: the copy of a has the MessageId "same"`, `Left b: the change gave it the MessageId "same"`})
+	r.mentions(r.stderr.String(), []string{`Warning: The copy of a has the MessageId "same"`, `Left b: the change gave it the MessageId "same"`})
 	d.AssertHolds("once", "same")
 	d.AssertHolds("once/$DeadLetterQueue", "b")
 
@@ -106,9 +108,10 @@ func TestAFullDiskLeavesAFileThatCanBeSent(t *testing.T) {
 	d := newDesk(t)
 	d.Send(orders, withIDs("small")[0], &azservicebus.Message{MessageID: new("large"), Body: make([]byte, 8<<10)})
 	d.bury(orders, 2, "ProcessFailed", "")
+	d.resubmit("--id", "small", "--save", "saved.jsonl").succeeds()
 	r := d.resubmit("--all", "--save", "saved.jsonl")
 	r.Path, r.Args = "/bin/sh", slices.Concat([]string{"sh", "-c", `ulimit -f 4; exec "$@"`, "sh", r.Path}, r.Args[1:])
-	r.fails("resubmitted 1 of 2", "cannot save")
+	r.fails("resubmitted 0 of 1", "cannot save")
 	d.wantBodies(orders, "small")
 	d.AssertHolds(deadOrders, "large")
 	d.wantSaved(d.dir+"/saved.jsonl", "small")

@@ -90,8 +90,7 @@ func TestNothingIsRemovedUnsaved(t *testing.T) {
 	d := newDesk(t)
 	d.fail(orders, "ProcessFailed", "a", "b", "c", "d")
 	stack.WriteFile(t, d.dir, "utf16.jsonl", "\xff\xfe{\x00")
-	stack.WriteFile(t, d.dir, "cut.jsonl", `{"body": "earlier"}`+"\n"+`{"body": "ear`)
-	for _, path := range []string{"no/such/folder.jsonl", ".", "utf16.jsonl", "cut.jsonl", "local.settings.json"} {
+	for _, path := range []string{"no/such/folder.jsonl", ".", "utf16.jsonl", "local.settings.json"} {
 		d.delete("--id", "a", "--save", path).fails("deleted 0 of 1", "cannot save", "--no-save")
 	}
 	d.resubmit("--all", "--save", ".").fails("resubmitted 0 of 4", "cannot save")

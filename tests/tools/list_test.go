@@ -30,7 +30,7 @@ func TestPeekPagesAndChangesNothing(t *testing.T) {
 	if got := column(d.command("peek").succeeds("Listed 600 messages"), 0); !slices.Equal(got, numbers) {
 		t.Errorf("the table has the sequence numbers %v", got)
 	}
-	if got := column(d.command("peek", "--from", "249", "-n", "3").succeeds("add --from 252"), 6); !slices.Equal(got, bodies[248:251]) {
+	if got := column(d.command("peek", "--from", "249", "-n", "3").succeeds("add --from 252"), 7); !slices.Equal(got, bodies[248:251]) {
 		t.Errorf("the page has the bodies %v", got)
 	}
 	if got := strings.Count(d.command("peek", "--json").succeeds(), "\n"); got != 600 {
@@ -65,7 +65,7 @@ func TestPeekSessions(t *testing.T) {
 func TestDeadLetterTableAndHints(t *testing.T) {
 	d := newDesk(t)
 	d.fail("fragile", "InvalidBody", "own")
-	d.Send("fragile", &azservicebus.Message{MessageID: new("crashed")}, &azservicebus.Message{MessageID: new("grouped"), SessionID: new("s")})
+	d.Send("fragile", &azservicebus.Message{MessageID: new("crashed"), Subject: new("OrderPlaced")}, &azservicebus.Message{MessageID: new("grouped"), SessionID: new("s")})
 	d.SendAMQP("fragile", &azservicebus.AMQPAnnotatedMessage{
 		Body: azservicebus.AMQPAnnotatedMessageBody{Value: "text"}, Properties: &azservicebus.AMQPAnnotatedMessageProperties{MessageID: uint64(7)},
 	})
@@ -77,7 +77,7 @@ func TestDeadLetterTableAndHints(t *testing.T) {
 	}
 
 	table := d.command("dlq", "list", "-e", "fragile").succeeds("handler crashed", "in a session", "AMQP value body")
-	want := `^SEQ +ID +AGE +ATTEMPTS +REASON +DESCRIPTION\n1 +own +\d+[sm] +1 +InvalidBody +it failed\n2 +crashed +\d+[sm] +1 +MaxDeliveryCountExceeded +The`
+	want := `^SEQ +ID +AGE +ATTEMPTS +REASON +TYPE +DESCRIPTION\n1 +own +\d+[sm] +1 +InvalidBody +- +it failed\n2 +crashed +\d+[sm] +0 +MaxDeliveryCountExceeded +OrderPlaced +The`
 	if !regexp.MustCompile(want).MatchString(table) {
 		t.Errorf("got\n%s", table)
 	}

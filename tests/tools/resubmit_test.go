@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/sbfunc/sbfunc/internal/format/amqp"
+	"github.com/sbfunc/sbfunc/internal/message"
 	"github.com/sbfunc/sbfunc/internal/tool/localbus/broker"
 	"github.com/sbfunc/sbfunc/tests/internal/stack"
 )
@@ -86,6 +87,7 @@ func TestCopyIsFaithfulAndFresh(t *testing.T) {
 		}
 		m := copies[0]
 		builtIn.MessageID = m.MessageID
+		delete(m.ApplicationProperties, message.KeyProperty)
 		if diff := cmp.Diff(&builtIn, m.RawAMQPMessage.Properties) + cmp.Diff(custom, m.ApplicationProperties); diff != "" {
 			t.Error(diff)
 		}
@@ -204,14 +206,14 @@ func (d *desk) signalAtCopy(n int, queue string, signal os.Signal) *run {
 
 func TestKillHalfWayLosesAndRepeatsNothing(t *testing.T) {
 	d := newDesk(t)
-	ids := numbered("m", 40)
+	ids := numbered("m", 120)
 	d.fail("once", "ProcessFailed", ids...)
-	_ = d.signalAtCopy(20, "once", os.Kill).Wait()
-	d.wantBodies("once", ids[:20]...)
-	d.AssertHolds(stack.DeadLetters("once"), ids[19:]...)
+	_ = d.signalAtCopy(70, "once", os.Kill).Wait()
+	d.wantBodies("once", ids[:100]...) // they go 50 at a time
+	d.AssertHolds(stack.DeadLetters("once"), ids[50:]...)
 
 	d.check(d.local.ExpireLocks(stack.DeadLetters("once")))
-	d.resubmit("--all", "-e", "once").succeeds("Resubmitted 21")
+	d.resubmit("--all", "-e", "once").succeeds("Resubmitted 70")
 	d.wantBodies("once", ids...)
 	d.AssertHolds(stack.DeadLetters("once"))
 }

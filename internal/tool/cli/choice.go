@@ -63,19 +63,15 @@ func refuseEmpty(cmd *cobra.Command, names ...string) error {
 	return nil
 }
 
-// parseMoment reads a time, or a duration before now. A time with no zone is in UTC, as the broker's and the logs' are.
+// parseMoment reads a time, or a duration before now.
 func parseMoment(text string, now time.Time) (time.Time, error) {
 	if text == "" {
 		return time.Time{}, nil
 	}
-	written := strings.Replace(strings.ToUpper(strings.TrimSpace(text)), " ", "T", 1)
-	for _, clock := range []string{"", "T15:04", "T15:04:05"} {
-		for _, zone := range []string{"", "Z07:00", "Z0700", " Z07:00", " UTC"} {
-			if at, err := time.Parse(time.DateOnly+clock+zone, written); err == nil {
-				return at, nil
-			}
-		}
+	if at, err := messages.ParseTime(text); err == nil {
+		return at, nil
 	}
+	written := strings.ToUpper(strings.TrimSpace(text))
 	if days, ok := strings.CutSuffix(written, "D"); ok && !strings.HasPrefix(days, "P") { // as the AGE column has it
 		text = "P" + written
 	}

@@ -37,6 +37,8 @@ func newDraft(cmd *cobra.Command) *draft {
 	d.addBuiltIn("session-id", trigger.SessionID, "the SessionId, which an entity with sessions requires")
 	d.addBuiltIn("partition-key", trigger.PartitionKey, "the PartitionKey")
 	d.addBuiltIn("label", trigger.Label, "the Label, also called the subject")
+	cmd.Flags().StringVar(d.builtIn[trigger.Label], "type", "", "the message's type, which is sent as its Label")
+	cmd.MarkFlagsMutuallyExclusive("label", "type")
 	d.addBuiltIn("content-type", trigger.ContentType, "the ContentType (default JSON, text or binary, as the body is)")
 	d.addBuiltIn("ttl", trigger.TimeToLive, "the time to live, a `duration` such as 90s")
 	d.addBuiltIn("schedule", compose.ScheduledEnqueueTimeUTC, "deliver at a `time` such as 2030-01-02T15:04:05Z, or after a delay such as 90s")
@@ -86,7 +88,7 @@ func (d *draft) body(args []string) ([]byte, error) {
 	case len(args) == 0 && path == "" && terminal.Is(d.cmd.InOrStdin()):
 		return nil, errNoBody
 	}
-	r, err := d.open(path)
+	r, err := openInput(d.cmd, path)
 	if err != nil {
 		return nil, err
 	}
@@ -100,10 +102,10 @@ func (d *draft) body(args []string) ([]byte, error) {
 
 var errNoBody = errors.New(`there is no body: give it as an argument ("" for an empty one), with --file, or on standard input`)
 
-// open returns a file, or standard input for "-" or no path.
-func (d *draft) open(path string) (io.ReadCloser, error) {
+// openInput returns a file, or standard input for "-" or no path.
+func openInput(cmd *cobra.Command, path string) (io.ReadCloser, error) {
 	if path == "" || path == "-" {
-		return io.NopCloser(d.cmd.InOrStdin()), nil
+		return io.NopCloser(cmd.InOrStdin()), nil
 	}
 	return os.Open(path)
 }

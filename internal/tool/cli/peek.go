@@ -47,11 +47,9 @@ func runListing(cmd *cobra.Command, deadLetters bool) {
 		case *asJSON:
 			out = jsonLines{bufio.NewWriter(cmd.OutOrStdout())}
 		case query.DeadLetters:
-			out = newMessageTable(cmd.OutOrStdout(), reasonColumn, descriptionColumn)
-		case target.RetryQueue() != "":
-			out = newMessageTable(cmd.OutOrStdout(), stateColumn, dueColumn, sessionColumn, bodyColumn)
+			out = newDeadLetterTable(cmd.OutOrStdout())
 		default:
-			out = newMessageTable(cmd.OutOrStdout(), stateColumn, sessionColumn, bodyColumn)
+			out = newMessageTable(cmd.OutOrStdout(), stateColumn, dueColumn, sessionColumn, bodyColumn)
 		}
 		notes, err := printListing(cmd, target, query, *limit, out)
 		if err := cmp.Or(out.Flush(), err); err != nil {
@@ -83,7 +81,7 @@ func printListing(cmd *cobra.Command, target *messages.Target, query messages.Qu
 			return nil, err
 		}
 		shown++
-		for _, hint := range m.Hints() {
+		for _, hint := range slices.Concat(m.Hints(), m.Warnings()) {
 			if len(hints) < maxHints && !slices.Contains(hints, hint) {
 				hints = append(hints, hint)
 			}

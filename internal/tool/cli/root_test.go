@@ -36,7 +36,7 @@ func TestEachCommandsHelpHasAnExample(t *testing.T) {
 }
 
 func TestCompletionOffersCommands(t *testing.T) {
-	if got := run(t, cobra.ShellCompRequestCmd, "dlq", "re"); !strings.HasPrefix(got, "resubmit\t") {
+	if got := run(t, cobra.ShellCompRequestCmd, "dlq", "resu"); !strings.HasPrefix(got, "resubmit\t") {
 		t.Errorf("got %q", got)
 	}
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -40,12 +41,20 @@ line is checked before any is sent, and the other flags apply to them all.
 			}
 			return err
 		}
+		warnOfDuplicates := func() {
+			if warning := target.DuplicateWarning(cmd.Context()); warning != "" {
+				notifier(cmd)("Warning: " + warning)
+			}
+		}
 		if *jsonl == "" {
 			m, err := d.message(args)
 			if err != nil {
 				return err
 			}
-			return sent(terminal.Line(*m.MessageID), target.Send(cmd.Context(), m))
+			if err = target.Send(cmd.Context(), m); err == nil && *d.builtIn[trigger.MessageID] != "" {
+				warnOfDuplicates()
+			}
+			return sent(terminal.Line(*m.MessageID), err)
 		}
 		if len(args) > 0 || d.file != "" || *d.builtIn[trigger.MessageID] != "" {
 			return errors.New("each line of --jsonl has its own body and id: leave out the argument, --file and --message-id")
@@ -55,8 +64,11 @@ line is checked before any is sent, and the other flags apply to them all.
 			return fmt.Errorf("nothing was sent: %w", err)
 		}
 		meter := newMeter(cmd, "Sent")
-		err = target.SendLines(cmd.Context(), lines, func(done int) { meter.show(done, len(lines)) })
+		err = target.SendLines(cmd.Context(), lines, func(done int) { meter.show(done, len(lines)) }, meter.note)
 		meter.clear()
+		if err == nil && slices.ContainsFunc(lines, func(line compose.Line) bool { return line.HasID }) {
+			warnOfDuplicates()
+		}
 		return sent(messages.Plural(len(lines), "message"), err)
 	})
 	return cmd
@@ -67,7 +79,7 @@ func (d *draft) lines(path string) ([]compose.Line, error) {
 	if err != nil {
 		return nil, err
 	}
-	r, err := d.open(path)
+	r, err := openInput(d.cmd, path)
 	if err != nil {
 		return nil, err
 	}

@@ -16,6 +16,7 @@ import (
 
 const (
 	reasonWidth = 40
+	typeWidth   = 60
 	textWidth   = 100
 	alignedRows = 250
 )
@@ -29,7 +30,7 @@ type messagePrinter interface {
 type jsonLines struct{ *bufio.Writer }
 
 func (j jsonLines) print(m *messages.Message) error {
-	line, err := m.JSON()
+	line, err := m.Saved()
 	if err == nil {
 		_, err = j.Write(append(line, '\n'))
 	}
@@ -52,6 +53,7 @@ var (
 	entityColumn      = column{"ENTITY", func(m *messages.Message) string { return terminal.Line(m.Entity.String()) }}
 	stateColumn       = column{"STATE", func(m *messages.Message) string { return string(m.State) }}
 	dueColumn         = column{"DUE", func(m *messages.Message) string { return due(m.Due) }}
+	typeColumn        = column{"TYPE", func(m *messages.Message) string { return terminal.Cell(m.Type(), typeWidth) }}
 	sessionColumn     = column{"SESSION", func(m *messages.Message) string { return terminal.Line(m.SessionID) }}
 	bodyColumn        = column{"BODY", func(m *messages.Message) string { return terminal.Cell(m.Text(), textWidth) }}
 	reasonColumn      = column{"REASON", func(m *messages.Message) string { return terminal.Cell(m.Reason, reasonWidth) }}
@@ -67,6 +69,10 @@ type messageTable struct {
 
 func newMessageTable(out io.Writer, more ...column) *messageTable {
 	return &messageTable{Writer: newTabWriter(out), columns: slices.Concat(firstColumns, more)}
+}
+
+func newDeadLetterTable(out io.Writer) *messageTable {
+	return newMessageTable(out, reasonColumn, typeColumn, descriptionColumn)
 }
 
 func newTabWriter(out io.Writer) *tabwriter.Writer { return tabwriter.NewWriter(out, 0, 0, 2, ' ', 0) }

@@ -19,6 +19,8 @@ func addWhereFlags(cmd *cobra.Command) *messages.Where {
 	flags.StringVar(&where.Function, "function", "", "use the entity and connection of the function of this `name`, if the app has several")
 	flags.StringVar(&where.Connection, "connection", "", "a connection `string`, or a namespace's host name to use with your Azure sign-in")
 	flags.StringVarP(&where.Entity, "entity", "e", "", "the `path` of another queue, topic, or topic/Subscriptions/name")
+	flags.Uint16Var(&where.MaxOps, "max-ops", 0, fmt.Sprintf(
+		"send, receive or peek at most this `number` of messages a second (default %d, and no limit on the local bus)", messages.DefaultMaxOps))
 	return &where
 }
 

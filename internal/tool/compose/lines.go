@@ -28,6 +28,7 @@ const lineForm = `{"body": "text, or any JSON", "properties": {"BrokerProperties
 // Line is a message, and where it stood in its file.
 type Line struct {
 	Number  int
+	HasID   bool // the file gave the MessageId
 	Message *azservicebus.Message
 }
 
@@ -38,7 +39,8 @@ func Lines(r io.Reader, overrides map[string]any) ([]Line, error) {
 	err := jsonc.EachLine(r, maxLineSize, func(number int, text []byte) error {
 		m, err := parseLine(text, overrides)
 		if err == nil {
-			lines = append(lines, Line{number, withID(m)})
+			hasID := m.MessageID != nil
+			lines = append(lines, Line{number, hasID, withID(m)})
 		}
 		return err
 	})
@@ -79,7 +81,7 @@ func parseLine(text []byte, overrides map[string]any) (*azservicebus.Message, er
 		return nil, notInForm("it is not one whole JSON object")
 	}
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		if name != "body" && name != "bodyBase64" && name != "properties" {
+		if name != "body" && name != "bodyBase64" && name != "properties" && name != "saved" { // which only a restore reads
 			return nil, notInForm(fmt.Sprintf("it has the unknown field %.40q", name))
 		}
 	}

@@ -77,6 +77,40 @@ func describeSubscription(ctx context.Context, client *admin.Client, e app.Entit
 	}
 }
 
+// dropsDuplicates says in a clause that a queue or topic has duplicate detection, or may have. It is "" if it has none.
+func (t *Target) dropsDuplicates(ctx context.Context, name string) string {
+	if window, known := t.duplicateWindow(ctx, name); known && window == 0 {
+		return ""
+	} else if known {
+		return fmt.Sprintf("%q detects duplicates for %s", name, window)
+	}
+	return fmt.Sprintf("%q may detect duplicates, usually for 10 minutes", name)
+}
+
+// duplicateWindow is 0 for a queue or topic without duplicate detection.
+func (t *Target) duplicateWindow(ctx context.Context, name string) (window time.Duration, known bool) {
+	if t.fault != nil {
+		return 0, false
+	}
+	client, err := t.admin()
+	if err != nil {
+		return 0, false
+	}
+	ctx, cancel := context.WithTimeout(ctx, adminTimeout)
+	defer cancel()
+	var detects *bool
+	var span *string
+	if q, _ := client.GetQueue(ctx, name, nil); q != nil {
+		detects, span = q.RequiresDuplicateDetection, q.DuplicateDetectionHistoryTimeWindow
+	} else if topic, _ := client.GetTopic(ctx, name, nil); topic != nil {
+		detects, span = topic.RequiresDuplicateDetection, topic.DuplicateDetectionHistoryTimeWindow
+	}
+	if value(detects) {
+		window, err = duration.Parse(value(span))
+	}
+	return window, detects != nil && err == nil
+}
+
 func (t *Target) newAdminClient() (*admin.Client, error) {
 	options := &admin.ClientOptions{ClientOptions: azcore.ClientOptions{Retry: policy.RetryOptions{MaxRetries: -1}}}
 	if text := t.connection.ConnectionString(); text != "" {

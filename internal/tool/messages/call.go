@@ -19,11 +19,11 @@ import (
 func (t *Target) Call(ctx context.Context, request *azservicebus.Message, replyQueue string, timeout time.Duration) (*reply.Response, error) {
 	replyQueue = cmp.Or(replyQueue, t.replyQueue)
 	// With the connection and the request entity proven, a timeout is the function's.
-	sender, err := t.openOwnSender(ctx)
+	box, err := t.openOwnOutbox(ctx, nil)
 	if err != nil {
 		return nil, err
 	}
-	shut(sender)
+	box.close()
 	client, err := reply.NewClient(t.client, t.entity.Name, replyQueue)
 	if err != nil {
 		return nil, err

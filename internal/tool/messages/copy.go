@@ -11,7 +11,6 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/sbfunc/sbfunc/internal/message"
-	"github.com/sbfunc/sbfunc/internal/servicebus/legible"
 )
 
 // A draft is a message on its way back. It is in the AMQP form, so that the body and
@@ -25,43 +24,33 @@ type outgoing struct {
 	caveat string // what it gives up to be small enough
 }
 
-// original returns a dead letter as it was first sent. It has no time to live or schedule:
+// draft returns a dead letter as it was first sent. It has no time to live or schedule:
 // a copy that expired could vanish, where the dead letter was safe. It has no MessageId
 // either, until a change gives it one.
-func (r *resubmitter) original(m *Message) *draft {
-	raw := m.stored.RawAMQPMessage
+func (m *Message) draft() *draft {
+	wire := toWire(m.stored.RawAMQPMessage)
 	d := &draft{
-		Body:                  raw.Body,
-		Properties:            new(value(raw.Properties)),
+		Body:                  azservicebus.AMQPAnnotatedMessageBody{Data: wire.Data, Value: wire.Value, Sequence: wire.Sequence},
+		Properties:            new(value(m.stored.RawAMQPMessage.Properties)),
 		ApplicationProperties: map[string]any{},
-		Footer:                raw.Footer,
-	}
-	d.Body.Value = legible.Restore(d.Body.Value)
-	d.Body.Sequence = nil
-	for _, section := range raw.Body.Sequence {
-		d.Body.Sequence = append(d.Body.Sequence, legible.Restore(section).([]any))
-	}
-	if r.needsDataBody(m) {
-		d.Body = dataBody([]byte(m.Body))
+		Footer:                wire.Footer,
 	}
 	d.Properties.MessageID, d.Properties.AbsoluteExpiryTime, d.Properties.CreationTime = nil, nil, nil
-	for name, v := range raw.ApplicationProperties {
-		if name != reasonProperty && name != descriptionProperty && name != message.RetryProperty {
-			d.ApplicationProperties[name] = legible.Restore(v)
+	for name, v := range wire.ApplicationProperties {
+		if !isBookkeeping(name) {
+			d.ApplicationProperties[name] = v
 		}
 	}
-	for key, v := range raw.MessageAnnotations {
+	for key, v := range wire.Annotations {
 		if name, _ := key.(string); !strings.HasPrefix(name, "x-opt-") || name == partitionKey {
-			annotate(d, key, legible.Restore(v))
+			annotate(d, key, v)
 		}
 	}
 	if m.retry != nil {
-		m.restore(d)
+		m.undoCopying(d)
 	}
 	return d
 }
-
-const partitionKey = "x-opt-partition-key"
 
 func annotate(d *draft, key, v any) {
 	if d.MessageAnnotations == nil {
@@ -75,23 +64,28 @@ func dataBody(body []byte) azservicebus.AMQPAnnotatedMessageBody {
 }
 
 // copies returns the best copy of a dead letter first, and then those to try if it is too large.
-func (r *resubmitter) copies(m *Message, original *draft) []outgoing {
-	if !r.viaRetryQueue() {
-		return freshCopies(m, original, r.destination())
+func (r *resubmitter) copies(m *Message, original *draft, e edit) []outgoing {
+	if r.needsDataBody(m) && original.Body.Data == nil {
+		original.Body = dataBody([]byte(m.Body))
 	}
-	copies := []outgoing{r.retryCopy(m, original)}
+	id := r.identityOfCopy(m, e)
+	if !r.viaRetryQueue() {
+		return freshCopies(m, id, original, r.destination())
+	}
+	copies := []outgoing{r.retryCopy(m, id, original)}
 	if home := r.target.home(); home.Subscription == "" || r.AllSubscribers {
-		for _, c := range freshCopies(m, original, home.Name) {
-			c.caveat = strings.TrimSuffix(fmt.Sprintf("it goes to %s as a new message, with a new idempotency key; %s", c.to, c.caveat), "; ")
+		for _, c := range freshCopies(m, id, original, home.Name) {
+			c.caveat = strings.TrimSuffix(fmt.Sprintf("it goes to %s as a new message; %s", c.to, c.caveat), "; ")
 			copies = append(copies, c)
 		}
 	}
 	return copies
 }
 
-// freshCopies are new messages. The last is no larger than the original, unless that had a very short id.
-func freshCopies(m *Message, original *draft, to string) []outgoing {
-	id := copyID(m)
+// freshCopies are new messages, each smaller than the one before. The last is no larger than the
+// original, unless that had a very short id. The key goes last, and never where work may have been done.
+func freshCopies(m *Message, identity message.Identity, original *draft, to string) []outgoing {
+	id := copyID(m, identity)
 	full, bare := clone(original), clone(original)
 	if original.Properties.MessageID == nil { // unless it was edited
 		full.Properties.MessageID = id.String()
@@ -105,15 +99,21 @@ func freshCopies(m *Message, original *draft, to string) []outgoing {
 			p.CorrelationID = value(m.stored.RawAMQPMessage.Properties).MessageID
 		}
 	}
-	lean := clone(bare)
-	lean.Properties.CorrelationID = full.Properties.CorrelationID
+	keyless := clone(bare)
+	keyless.Properties.CorrelationID = full.Properties.CorrelationID
+	lean := clone(keyless)
+	lean.ApplicationProperties = map[string]any{message.KeyProperty: identity.Property()}
+	maps.Copy(lean.ApplicationProperties, original.ApplicationProperties)
 	full.ApplicationProperties = map[string]any{originalIDProperty: cmp.Or(m.OriginalID(), m.MessageID)}
-	maps.Copy(full.ApplicationProperties, original.ApplicationProperties)
-	return []outgoing{
-		{full, to, ""},
-		{lean, to, "its copy has no " + originalIDProperty},
-		{bare, to, fmt.Sprintf("its copy has no %s, and a reply will correlate to the new id %s", originalIDProperty, bare.Properties.MessageID)},
+	maps.Copy(full.ApplicationProperties, lean.ApplicationProperties)
+
+	copies := []outgoing{{full, to, ""}, {lean, to, "its copy has no " + originalIDProperty}}
+	if m.workWasDone() || m.hidesItsReason() || identity.Skip {
+		return copies
 	}
+	const newKey = "its copy has a new idempotency key and no " + originalIDProperty
+	return append(copies, outgoing{keyless, to, newKey},
+		outgoing{bare, to, fmt.Sprintf("%s, and a reply will correlate to the new id %s", newKey, bare.Properties.MessageID)})
 }
 
 // clone shares the body. It has no section for custom properties if there are none, as that takes room.
@@ -128,8 +128,11 @@ func clone(d *draft) *draft {
 
 // copyID differs from the dead letter's id, which duplicate detection would drop,
 // and is the same on every run, so that it does drop a second copy.
-func copyID(m *Message) uuid.UUID {
-	identity := fmt.Appendf(nil, "%q %d %d %q",
+func copyID(m *Message, identity message.Identity) uuid.UUID {
+	name := fmt.Appendf(nil, "%q %d %d %q",
 		strings.ToLower(m.Entity.String()), m.Position.Number, value(m.stored.EnqueuedTime).UnixMilli(), m.MessageID)
-	return uuid.NewSHA1(uuid.Nil, identity)
+	if m.restoredFrom != "" { // a resubmit may have used that id, for a copy that did not serve
+		name = fmt.Append(name, m.restoredFrom, identity.Revision)
+	}
+	return uuid.NewSHA1(uuid.Nil, name)
 }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
 	"github.com/Azure/go-amqp"
+
+	"github.com/sbfunc/sbfunc/internal/servicebus"
 )
 
 var (
@@ -15,6 +17,15 @@ var (
 	ErrInterrupted = errors.New("interrupted")
 	errNoEntity    = errors.New("check the name")
 )
+
+// refusedError is the broker's refusal without the SDK's wrapping.
+type refusedError struct {
+	what    string
+	refusal *amqp.Error
+}
+
+func (e refusedError) Error() string { return e.what + ": " + e.refusal.Description }
+func (e refusedError) Unwrap() error { return e.refusal }
 
 // signInError is how azidentity marks its errors, not all of whose types are exported.
 type signInError interface {
@@ -48,8 +59,10 @@ func (t *Target) explain(entity string, err error) error {
 			namespace, t.connection.Setting, entity)
 	case signIn:
 		return fmt.Errorf("cannot sign in to %s: run az login, or give --connection a connection string (%w)", namespace, firstLine(err))
+	case servicebus.BusyWait(err) > 0:
+		return fmt.Errorf("%s is still busy after %s: try again later, or with a lower --max-ops", namespace, busyPatience)
 	case refused:
-		return fmt.Errorf("%s refused the use of %q: %s", namespace, entity, refusal.Description)
+		return refusedError{fmt.Sprintf("%s refused the use of %q", namespace, entity), refusal}
 	case unreachable && local:
 		return fmt.Errorf("no bus answers at %s: start one with sbfunc dev or sbfunc bus (%s)", namespace, cause(err))
 	case unreachable:

@@ -31,6 +31,10 @@ func Find(ctx context.Context, targets []*Target, id string, notify Notifier) it
 				if errors.Is(err, errNoEntity) && p.replies {
 					break
 				}
+				if isNotAllowed(err) && p.replies {
+					notify.notef("%s is a topic, so its replies are left out. To search a subscription, give it to --entity.", p.Name)
+					break
+				}
 				if (err != nil || filter.matches(m)) && !yield(found, err) || ctx.Err() != nil {
 					return
 				}

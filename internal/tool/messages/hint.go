@@ -5,7 +5,10 @@ import (
 	"strings"
 )
 
-const deliveriesExceeded = "MaxDeliveryCountExceeded"
+const (
+	deliveriesExceeded = "MaxDeliveryCountExceeded"
+	sessionHalted      = "SessionHalted"
+)
 
 // Hints returns what a person should know of the message, beyond what it says itself:
 // the usual causes of a dead letter that the broker made, and values whose type a file cannot keep.
@@ -16,12 +19,26 @@ func (m *Message) Hints() []string {
 	}
 	for _, p := range m.TypedProperties() {
 		if p.Type == "decimal" || p.Type == "char" {
-			hints = append(hints, fmt.Sprintf("Message %s (%s) has the %s property %q, which the Go SDK has no type for. A resubmit keeps it, and a saved file has only its value.",
+			hints = append(hints, fmt.Sprintf("Message %s (%s) has the %s property %q, which the Go SDK has no type for. A resubmit or a restore keeps it, and send --jsonl sends only its value.",
 				m.Position, m.MessageID, p.Type, p.Name))
 			break
 		}
 	}
 	return hints
+}
+
+// Warnings returns what a person should know before they resubmit the message.
+func (m *Message) Warnings() []string {
+	switch {
+	case m.State != Dead:
+		return nil
+	case m.workWasDone():
+		return []string{"The process succeeded, and only what it had to send failed. A resubmit runs it again with the same idempotency key, so it repeats the work unless it checks that key."}
+	case m.hidesItsReason():
+		return []string{"The work may have been done: in a session, the broker's reason hides the real one. Look for the message's id in the function's log before you resubmit it."}
+	default:
+		return nil
+	}
 }
 
 func (m *Message) brokerHint() string {
@@ -43,7 +60,7 @@ func (m *Message) brokerHint() string {
 	}
 }
 
-// hidesItsReason reports whether the broker's reason may stand for any of sbfunc's, ReplyFailed included.
+// hidesItsReason reports whether the broker's reason may stand for any of sbfunc's, those whose work was done included.
 func (m *Message) hidesItsReason() bool {
 	return m.Reason == deliveriesExceeded && m.stored.SessionID != nil
 }

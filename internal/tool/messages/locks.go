@@ -123,7 +123,7 @@ func (t *Target) unlock(ctx context.Context, entity app.Entity, held map[int64]l
 	if len(held) == 0 {
 		return nil
 	}
-	receiver, err := t.openReceiver(ctx, entity)
+	receiver, err := t.openReceiver(ctx, entity, nil)
 	if err != nil {
 		return err
 	}

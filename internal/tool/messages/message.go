@@ -11,13 +11,13 @@ import (
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
-	"github.com/Azure/go-amqp"
 
 	"github.com/sbfunc/sbfunc/internal/app"
 	"github.com/sbfunc/sbfunc/internal/message"
 	"github.com/sbfunc/sbfunc/internal/servicebus"
-	"github.com/sbfunc/sbfunc/internal/servicebus/legible"
+	"github.com/sbfunc/sbfunc/internal/tool/compose"
 	"github.com/sbfunc/sbfunc/internal/tool/terminal"
+	"github.com/sbfunc/sbfunc/reply"
 	"github.com/sbfunc/sbfunc/trigger"
 )
 
@@ -47,15 +47,20 @@ type Message struct {
 	Entity   app.Entity
 	Position Position
 	State    State
-	Attempts int64     // those that are over
+	Attempts int64     // those that have failed
 	Due      time.Time // when a scheduled message or a retry is delivered, or zero
 	// Reason and Description say why a dead letter is one. A retry's Description is its last failure.
 	Reason, Description string
 
 	stored       *azservicebus.ReceivedMessage
+	origin       origin
 	inRetryQueue bool
 	retry        *message.Retry // of a copy
-	unreadable   error          // why it is no copy, though it claims to be
+	notACopy     error          // why it is no copy, though it claims to be
+	succeeded    bool           // by the handler's record
+	// A dead letter from a file has these. editedLine is its line, if that is not as sbfunc wrote it.
+	restoredFrom string
+	editedLine   []byte
 }
 
 func newMessage(stored *azservicebus.ReceivedMessage, q queue) *Message {
@@ -67,22 +72,21 @@ func newMessage(stored *azservicebus.ReceivedMessage, q queue) *Message {
 		Reason:      value(stored.DeadLetterReason),
 		Description: value(stored.DeadLetterErrorDescription),
 		stored:      stored,
+		origin:      q.origin,
 	}
 	switch {
 	case q.DeadLetters:
 		m.State = Dead
-	case stored.State == azservicebus.MessageStateScheduled:
+	case isScheduled(stored):
 		m.State, m.Due = Scheduled, value(stored.ScheduledEnqueueTime)
 	case stored.State == azservicebus.MessageStateDeferred:
 		m.State = Deferred
 	}
-	// The delivery count is that of the next delivery, unless a receiver dead-lettered the message.
-	if m.Attempts = m.DeliveryCount; m.Reason == "" || m.brokerHint() != "" {
-		m.Attempts = max(m.Attempts-1, 0)
-	}
+	record := message.ReadAttempts(m.Message) // a copy's is of its own deliveries
 	if m.inRetryQueue = q.retry; q.retry {
 		m.openCopy()
 	}
+	m.countAttempts(record)
 	for name, v := range m.Properties { // only as text can a number of over 64 bits be sent from a file
 		if number, ok := v.(json.Number); ok {
 			if _, err := strconv.ParseUint(number.String(), 10, 64); err != nil {
@@ -93,8 +97,29 @@ func newMessage(stored *azservicebus.ReceivedMessage, q queue) *Message {
 	return m
 }
 
-// OriginalID returns the MessageId of the first request, if this message is a resubmitted copy with a new one.
-func (m *Message) OriginalID() string { return m.StringProperty(originalIDProperty) }
+// countAttempts goes by what the handler has recorded. The broker's count also has the deliveries that a restart took.
+func (m *Message) countAttempts(record message.Attempts) {
+	before := value(m.retry)
+	m.Attempts, m.succeeded = before.Attempts+int64(record.Failures), before.Succeeded || record.Succeeded
+	if m.State == Dead && m.Reason != "" && m.brokerHint() == "" && before.Verdict == nil && !m.wasNotRun() {
+		m.Attempts++ // the last, which ended with no record
+	}
+	if m.State != Dead && record.Due.After(time.Now()) {
+		m.Due = record.Due
+	}
+}
+
+// wasNotRun reports whether the delivery that made it a dead letter never reached the process.
+func (m *Message) wasNotRun() bool {
+	return m.Reason == sessionHalted || m.Reason == reply.ReasonExpired && strings.HasPrefix(m.Description, message.NotRun)
+}
+
+func isScheduled(m *azservicebus.ReceivedMessage) bool {
+	return m.State == azservicebus.MessageStateScheduled
+}
+
+// Type returns the kind of message, as a route would take it, or "".
+func (m *Message) Type() string { return m.Label }
 
 // HasID reports whether id, as it is or as a table shows it, is the MessageId of this
 // message, of the first request, or of the copy that the retry queue holds.
@@ -113,6 +138,9 @@ func (m *Message) JSON() ([]byte, error) {
 	if data.TimeToLive() <= 0 { // in whole seconds, which a short one does not reach, and then it could not be sent
 		delete(data.Properties, trigger.TimeToLive)
 	}
+	if m.State == Scheduled && !m.Due.IsZero() {
+		data.Properties[compose.ScheduledEnqueueTimeUTC] = m.Due.UTC()
+	}
 	line, err := json.Marshal(data)
 	if err != nil {
 		return nil, fmt.Errorf("message %s: %w", m.Position, err)
@@ -123,11 +151,11 @@ func (m *Message) JSON() ([]byte, error) {
 // Property is a custom property. Type is the one that the broker holds, such as int32 or uuid.
 type Property struct{ Name, Type, Value string }
 
-// TypedProperties returns the custom properties by name, without a dead letter's reason and description.
+// TypedProperties returns the custom properties by name, without the broker's and sbfunc's own.
 func (m *Message) TypedProperties() []Property {
 	var all []Property
 	for _, name := range slices.Sorted(maps.Keys(m.Properties)) {
-		if name != reasonProperty && name != descriptionProperty {
+		if !isBookkeeping(name) {
 			shown := cmp.Or[any](m.Properties[name], "null")
 			all = append(all, Property{name, typeName(m.stored.ApplicationProperties[name]), fmt.Sprint(shown)})
 		}
@@ -135,22 +163,8 @@ func (m *Message) TypedProperties() []Property {
 	return all
 }
 
-func typeName(v any) string {
-	switch v.(type) {
-	case nil:
-		return "null"
-	case []byte:
-		return "binary"
-	case time.Time:
-		return "time"
-	case amqp.UUID:
-		return "uuid"
-	}
-	name := fmt.Sprintf("%T", v)
-	if strings.HasSuffix(name, "DescribedType") {
-		return cmp.Or(legible.Type(v), "described")
-	}
-	return name
+func isBookkeeping(property string) bool {
+	return property == reasonProperty || property == descriptionProperty || message.IsOwnProperty(property)
 }
 
 // hasValueBody reports whether the body is an AMQP value or sequence, and not data.

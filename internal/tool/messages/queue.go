@@ -16,18 +16,29 @@ type queue struct {
 	retry bool
 	// second marks a retry queue that is shown after its owner's entity.
 	second bool
+	origin origin
 }
+
+// An origin says whose a message is. It is part of the saved form.
+type origin struct {
+	Namespace string `json:"namespace"`
+	Function  string `json:"function,omitempty"`
+	// Entity is the queue or subscription that the message first came to.
+	Entity string `json:"entity"`
+}
+
+func (t *Target) origin() origin { return origin{t.Namespace(), t.Function(), t.home().String()} }
 
 // queues returns the target's queues in the order of their positions.
 func (t *Target) queues(deadLetters bool) []queue {
 	retries := app.Entity{Name: t.RetryQueue(), DeadLetters: deadLetters || t.entity.DeadLetters}
-	own := queue{Entity: t.entity}
+	own := queue{Entity: t.entity, origin: t.origin()}
 	own.DeadLetters = retries.DeadLetters
 	own.retry = same(own.Entity, retries)
 	if t.alone || retries.Name == "" {
 		return []queue{own}
 	}
-	return []queue{own, {Entity: retries, retry: true, second: true}}
+	return []queue{own, {Entity: retries, retry: true, second: true, origin: own.origin}}
 }
 
 // Describe names the queues that a scan reads, such as "orders and orders-retry".

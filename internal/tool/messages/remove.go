@@ -1,135 +1,146 @@
 package messages
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
 )
 
-// deleteGroup is how many dead letters a deletion saves with one write to the disk.
-const deleteGroup = 50
+const (
+	// maxGroup is how many dead letters share a write to the disk and a round trip to the
+	// broker. A kill may leave that many both copied and in their dead-letter queue.
+	maxGroup = 50
+	// gatherTime ends a group whose changes are slow, as a person's are.
+	gatherTime = time.Second
+)
 
 // A removal is the steps that one dead letter has been through.
 type removal struct {
-	id     string
+	letter *Message
+	turn   turn
+	edit   edit
 	copies []outgoing // to try in turn, until one is sent
 	saved  bool
 	sent   bool
+	left   error // a fault of its own, for which it stays while the others go on
 }
 
-// leftError is the fault of one dead letter, which stays where it is while the others go on.
-type leftError struct{ error }
-
-// removeChosen resubmits one at a time, so that order holds and a kill leaves at most one in both places.
+// removeChosen removes those of a batch that the plan chose. One that has come before its turn stays in hand.
 func (s *sweep) removeChosen(ctx context.Context, batch []*azservicebus.ReceivedMessage) error {
-	size := deleteGroup
-	if s.resubmit != nil || s.Rate > 0 {
-		size = 1
+	for _, stored := range batch {
+		number := *stored.SequenceNumber
+		if c, chosen := s.chosen[number]; !chosen {
+			continue
+		} else if m := newMessage(stored, s.queue); m.stamp() == c.stamp {
+			s.inHand[number] = m
+		} else {
+			s.Notify.notef("%s is no longer at %s, and %s, which is there now, is left alone.", c.id, c.at, m.MessageID)
+			s.progress.Gone++
+			s.finish(number)
+		}
 	}
-	batch = slices.DeleteFunc(slices.Clone(batch), func(letter *azservicebus.ReceivedMessage) bool { return !s.chosen[*letter.SequenceNumber] })
-	for group := range slices.Chunk(batch, size) {
-		if err := s.awaitTurn(ctx); err != nil {
+	for {
+		group, err := s.gather(ctx)
+		if ctx.Err() != nil {
+			return ErrInterrupted
+		} else if len(group) == 0 {
 			return err
 		}
-		var letters []*Message
-		for _, stored := range group {
-			if s.chosen[*stored.SequenceNumber] && s.locks.holds(stored) {
-				letters = append(letters, newMessage(stored, s.queue))
+		// If an editor stopped the run, what it had edited still goes.
+		if failure := s.remove(ctx, group); failure != nil || err != nil {
+			return cmp.Or(failure, err)
+		}
+	}
+}
+
+// gather begins the removal of the next dead letters in hand.
+func (s *sweep) gather(ctx context.Context) (group []*removal, err error) {
+	start, taken := time.Now(), map[int64]bool{}
+	for _, number := range slices.Sorted(maps.Keys(s.inHand)) {
+		if len(group) == s.turns.most() || len(group) > 0 && time.Since(start) > gatherTime {
+			break
+		}
+		m, after := s.inHand[number], s.chosen[number].after
+		if _, waits := s.chosen[after]; waits && !taken[after] {
+			continue
+		}
+		delete(s.inHand, number)
+		if s.begun[number] == nil && s.locks.holds(m.stored) {
+			if s.begun[number], err = s.begin(ctx, m); err != nil {
+				delete(s.begun, number)
+				return group, err
+			}
+			if time.Since(start) > gatherTime { // a change may have taken any time
+				s.locks.renew(ctx, number, m.stored.LockToken)
 			}
 		}
-		err := s.remove(ctx, letters)
-		if left, ok := errors.AsType[leftError](err); ok {
-			s.Notify.notef("Left %s: %v", letters[0].MessageID, left.error)
-			s.progress.Left++
-			s.finish(letters[0].Position.Number)
-		} else if err != nil {
-			return err
+		if s.locks.holds(m.stored) { // or else it comes round again
+			s.begun[number].letter, taken[number] = m, true
+			group = append(group, s.begun[number])
 		}
 	}
-	return nil
+	return group, nil
 }
 
 // remove saves, then sends, and only then removes.
-func (s *sweep) remove(ctx context.Context, letters []*Message) error {
-	for _, m := range letters {
-		if ready, err := s.begin(ctx, m); !ready {
-			return err
-		}
+func (s *sweep) remove(ctx context.Context, group []*removal) error {
+	if err := s.save(group); err != nil {
+		return err
+	}
+	var unsent error
+	if s.resubmit != nil {
+		unsent = s.resubmit.send(ctx, group, s.Notify)
 	}
 	// An interrupt now waits, so that no message is left in both places.
-	ctx = context.WithoutCancel(ctx)
-	if err := s.save(letters); err != nil {
-		return err
-	}
-	for _, m := range letters {
-		if r := s.begun[m.Position.Number]; s.resubmit != nil && !r.sent {
-			if err := s.resubmit.send(ctx, m, r.copies, s.Notify); err != nil {
-				return err
-			}
-			r.sent, r.copies = true, nil
-		}
-	}
-	return s.complete(ctx, letters)
+	return cmp.Or(s.complete(context.WithoutCancel(ctx), group), unsent)
 }
 
-// begin makes a dead letter's copies. It is not ready if its lock ended meanwhile, and then comes round again.
-func (s *sweep) begin(ctx context.Context, m *Message) (ready bool, err error) {
-	if s.begun[m.Position.Number] != nil {
-		return true, nil
-	}
-	r := &removal{id: m.MessageID}
-	if s.resubmit != nil {
-		if r.copies, err = s.resubmit.prepare(ctx, m, s.RunOptions); err != nil {
-			return false, err
-		}
-	}
-	s.begun[m.Position.Number] = r
-	if s.resubmit != nil && s.resubmit.Change != nil { // which may have taken any time
-		s.locks.renew(ctx, m.Position.Number, m.stored.LockToken)
-		return s.locks.holds(m.stored), nil
-	}
-	return true, nil
-}
-
-func (s *sweep) save(letters []*Message) error {
-	letters = slices.DeleteFunc(slices.Clone(letters), func(m *Message) bool { return s.begun[m.Position.Number].saved })
-	if s.archive == nil || len(letters) == 0 {
+func (s *sweep) save(group []*removal) error {
+	group = slices.DeleteFunc(slices.Clone(group), func(each *removal) bool { return each.saved || each.left != nil })
+	if s.archive == nil || len(group) == 0 {
 		return nil
 	}
-	if err := s.archive.add(letters); err != nil {
+	if err := s.archive.add(group); err != nil {
 		return err
 	}
-	for _, m := range letters {
-		s.begun[m.Position.Number].saved = true
+	for _, each := range group {
+		each.saved = true
 	}
 	if s.progress.SavedTo == "" {
-		s.progress.SavedTo = s.archive.path
+		s.progress.SavedTo, s.progress.Undo = s.archive.path, s.archive.undo()
 		s.report()
 	}
 	return nil
 }
 
-func (s *sweep) complete(ctx context.Context, letters []*Message) (failure error) {
-	errs := make([]error, len(letters))
+var errNotSent = errors.New("its copy was not sent")
+
+func (s *sweep) complete(ctx context.Context, group []*removal) (failure error) {
+	errs := make([]error, len(group))
 	var all sync.WaitGroup
-	for i, m := range letters {
-		all.Go(func() {
-			errs[i] = within(ctx, answerTimeout, func(ctx context.Context) error { return s.receiver.CompleteMessage(ctx, m.stored, nil) })
-		})
+	for i, each := range group {
+		if errs[i] = errNotSent; s.resubmit == nil || each.sent {
+			all.Go(func() {
+				errs[i] = within(ctx, settleTimeout, func(ctx context.Context) error { return s.receiver.CompleteMessage(ctx, each.letter.stored, nil) })
+			})
+		}
 	}
 	all.Wait()
-	for i, m := range letters {
-		if errs[i] != nil && code(errs[i]) != azservicebus.CodeLockLost {
+	for i, each := range group {
+		number := each.letter.Position.Number
+		if errs[i] == nil || code(errs[i]) == azservicebus.CodeLockLost {
+			s.locks.drop(number, each.letter.stored.LockToken)
+		} else if !errors.Is(errs[i], errNotSent) {
 			failure = s.target.explain(s.String(), errs[i])
-			continue
 		}
-		s.locks.drop(m.Position.Number, m.stored.LockToken)
-		if errs[i] == nil {
-			s.progress.Done++
-			s.finish(m.Position.Number)
+		if s.count(each, errs[i] == nil) {
+			s.finish(number)
 		}
 	}
 	return failure

@@ -7,15 +7,13 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
-
 	"github.com/sbfunc/sbfunc/internal/app"
 	"github.com/sbfunc/sbfunc/reply"
 )
 
 // Resubmission says which dead letters to send again, and how.
 type Resubmission struct {
-	// Filter leaves out the reason ReplyFailed, whose work was done, unless it names that reason.
+	// Filter leaves out the dead letters whose work was done, unless it names their reason. See [WorkWasDone].
 	Filter
 	To string // a queue or topic; by default the function's retry queue, or else its entity
 	// AllSubscribers is consent to send a subscription's dead letters to its topic.
@@ -26,6 +24,10 @@ type Resubmission struct {
 	// What it leaves as it was keeps its AMQP type. After an error, or if the result does not
 	// parse, the dead letter stays where it is. [ErrInterrupted] also stops the run.
 	Change func(context.Context, *Message) ([]byte, error)
+	// Edited is a Change that is known already, for one dead letter. The plan then has its differences and its warnings.
+	Edited []byte
+	// Skip has the handler take each message off its halted session's list, and not run it.
+	Skip bool
 }
 
 // ErrEverySubscriber is what planning wraps when it needs [Resubmission.AllSubscribers].
@@ -35,18 +37,27 @@ var ErrEverySubscriber = errors.New("accept that with --all-subscribers, or name
 // A resubmitter makes and sends the copies.
 type resubmitter struct {
 	Resubmission
-	target  *Target
-	rules   rules
-	senders map[string]*azservicebus.Sender
+	target   *Target
+	rules    rules
+	outboxes map[string]*outbox
+	// stoppedAt has, for a session, the first of its dead letters that was left.
+	stoppedAt map[string]turn
 	// editedIDs has each MessageId that a change has given, and the dead letter that got it.
 	editedIDs map[string]Position
 }
 
 // PlanResubmit chooses dead letters to send again, and calls visit, which may be nil, with each.
 func (t *Target) PlanResubmit(ctx context.Context, resubmission Resubmission, visit func(*Message) error) (*Plan, error) {
+	return t.planCopies(ctx, resubmission, func(p *Plan, accept func(*Message) (bool, error)) error {
+		return p.choose(ctx, resubmission.Filter, accept, visit)
+	})
+}
+
+// planCopies has choose give a plan those dead letters that accept allows.
+func (t *Target) planCopies(ctx context.Context, resubmission Resubmission, choose func(p *Plan, accept func(*Message) (bool, error)) error) (*Plan, error) {
 	r := &resubmitter{
 		Resubmission: resubmission, target: t, rules: t.localRules(),
-		senders: map[string]*azservicebus.Sender{}, editedIDs: map[string]Position{},
+		outboxes: map[string]*outbox{}, stoppedAt: map[string]turn{}, editedIDs: map[string]Position{},
 	}
 	p := &Plan{target: t, resubmit: r}
 	to := app.ParseEntity(r.To)
@@ -58,9 +69,12 @@ func (t *Target) PlanResubmit(ctx context.Context, resubmission Resubmission, vi
 	}
 	p.Destination = r.destination()
 
-	var found findings
-	err := p.choose(ctx, r.Filter, func(m *Message) bool { return r.consider(m, &found) }, visit)
-	if err != nil {
+	if r.Skip && (r.To != "" || t.function.Name != "" && !t.function.Sessions) {
+		return p, errors.New("--skip is for the dead letters of a function with sessions, on their way back to it")
+	}
+
+	found := findings{done: reasonCounts{}}
+	if err := choose(p, func(m *Message) (bool, error) { return r.consider(ctx, m, &found) }); err != nil {
 		return p, err
 	}
 	r.explainPlan(p, found)
@@ -71,30 +85,48 @@ func (t *Target) PlanResubmit(ctx context.Context, resubmission Resubmission, vi
 }
 
 // findings count the dead letters that a person should hear of.
-type findings struct{ done, perhapsDone, dropped, converted int }
+type findings struct {
+	done                            reasonCounts
+	perhapsDone, dropped, converted int
+	edit                            edit
+}
 
 // consider reports whether a dead letter that the filter chose is to be resubmitted.
-func (r *resubmitter) consider(m *Message, found *findings) bool {
-	if m.Reason == reply.ReasonReplyFailed && !r.namesReason(m) {
-		found.done++
-		return false
+func (r *resubmitter) consider(ctx context.Context, m *Message, found *findings) (bool, error) {
+	if m.workWasDone() && !r.namesReason(m) {
+		found.done.add(m.Reason, 1)
+		return false, nil
 	}
-	if f := r.target.function; m.hidesItsReason() && (f.Name == "" || f.Sessions) {
+	if r.Skip && !m.CanSkip() {
+		return false, fmt.Errorf("--skip is for the dead letters of sessions, and %s has no SessionId: choose more narrowly", m.MessageID)
+	}
+	if f := r.target.function; m.hidesItsReason() && (f.Name == "" || f.Sessions) && !r.Skip {
 		found.perhapsDone++
 	}
 	if r.needsDataBody(m) {
 		found.converted++
 	}
-	if r.Change == nil && !r.viaRetryQueue() && r.rules.drop(r.copies(m, r.original(m))[0]) {
+	switch {
+	case r.Edited != nil:
+		rehearsal, err := r.prepare(ctx, m, false)
+		if err != nil || rehearsal.left != nil {
+			return false, cmp.Or(err, value(rehearsal).left)
+		}
+		found.edit = rehearsal.edit
+	case r.Change == nil && !r.viaRetryQueue() && r.rules.drop(r.copies(m, m.draft(), edit{})[0]):
 		found.dropped++
 	}
-	return true
+	return true, nil
 }
 
 func (r *resubmitter) explainPlan(p *Plan, found findings) {
 	letters := func(n int) string { return Plural(n, "dead letter") }
-	if found.done > 0 {
-		p.Notes = append(p.Notes, fmt.Sprintf("Skipping %s of reason %s, whose work was done. To repeat it, add --reason %[2]s", letters(found.done), reply.ReasonReplyFailed))
+	p.Differences, p.Warnings = found.edit.differences, append(p.Warnings, found.edit.warnings...)
+	for _, done := range found.done.largestFirst(false) {
+		p.Notes = append(p.Notes, fmt.Sprintf("Skipping %s of reason %s, whose work was done. To run it again with the same idempotency key, add --reason %[2]s", letters(int(done.N)), done.Reason))
+	}
+	if r.Skip && p.Count > 0 {
+		p.Warnings = append(p.Warnings, fmt.Sprintf("The process will never run for %s, and each session goes on without them.", letters(p.Count)))
 	}
 	if found.converted > 0 {
 		p.Notes = append(p.Notes, fmt.Sprintf("The AMQP value body of %s becomes a data body, which the host can deliver.", letters(found.converted)))
@@ -103,8 +135,8 @@ func (r *resubmitter) explainPlan(p *Plan, found findings) {
 		p.Notes = append(p.Notes, fmt.Sprintf("%s is disabled, but %s is not, so the copies run at once.", f.Name, f.RetryFunction.Name))
 	}
 	if found.perhapsDone > 0 {
-		p.Warnings = append(p.Warnings, fmt.Sprintf("%s from a session may repeat work that was done: there, the broker's reason %s hides %s. The function's log has the real reason.",
-			letters(found.perhapsDone), deliveriesExceeded, reply.ReasonReplyFailed))
+		p.Warnings = append(p.Warnings, fmt.Sprintf("%s from a session may repeat work that was done: there, the broker's reason %s hides %s and %s. The function's log has the real reason.",
+			letters(found.perhapsDone), deliveriesExceeded, reply.ReasonReplyFailed, reply.ReasonSendFailed))
 	}
 	if found.dropped > 0 {
 		p.Warnings = append(p.Warnings, dropWarning(letters(found.dropped), p.Destination))
@@ -132,84 +164,4 @@ func (r *resubmitter) needsDataBody(m *Message) bool {
 	f := r.target.function
 	_, isString := m.stored.RawAMQPMessage.Body.Value.(string)
 	return m.hasValueBody() && (r.DataBody || f.Name != "" && r.To == "" && (f.Binary || f.RetryFunction.Binary || !isString))
-}
-
-// prepare returns the copies of a dead letter, to be tried in turn.
-func (r *resubmitter) prepare(ctx context.Context, m *Message, options RunOptions) ([]outgoing, error) {
-	if m.unreadable != nil && r.viaRetryQueue() {
-		return nil, leftError{fmt.Errorf("%w (or send it as a new message, with --to)", m.unreadable)}
-	}
-	if m.isStrayCopy() && r.To == "" && !r.viaRetryQueue() { // it would go back there without its bookkeeping
-		return nil, leftError{fmt.Errorf("it is a retry's copy, but no function here has the retry queue %q: "+
-			"run this in the app's folder, with SBFUNC_<FUNCTION>_RETRY_QUEUE as it is deployed (or send it as a new message, with --to)", m.Entity.Name)}
-	}
-	original := r.original(m)
-	if r.Change != nil {
-		changed, err := r.Change(ctx, m)
-		if ctx.Err() != nil || errors.Is(err, ErrInterrupted) {
-			return nil, ErrInterrupted
-		}
-		if err == nil {
-			err = applyChange(original, m, changed)
-		}
-		if err != nil {
-			return nil, leftError{err}
-		}
-	}
-	copies := r.copies(m, original)
-	if id, edited := original.Properties.MessageID.(string); edited {
-		var err error
-		if copies, err = r.underEditedID(m, id, copies, options); err != nil {
-			return nil, leftError{err}
-		}
-	}
-	switch {
-	case !r.rules.drop(copies[0]):
-	case options.NoSave:
-		return nil, leftError{errors.New("by emulator.json no rule will match its copy, and with --no-save it would be lost")}
-	case r.Change != nil: // the plan could not know
-		options.Notify.notef("Warning: %s", dropWarning(m.MessageID, copies[0].to))
-	}
-	return copies, nil
-}
-
-// send goes on to a later copy only if the one before is too large.
-func (r *resubmitter) send(ctx context.Context, m *Message, copies []outgoing, notify Notifier) (err error) {
-	for _, c := range copies {
-		if err := r.open(ctx, c.to); err != nil {
-			return err
-		}
-		err = within(ctx, transferTimeout, func(ctx context.Context) error {
-			return r.senders[c.to].SendAMQPAnnotatedMessage(ctx, c.draft, nil)
-		})
-		switch {
-		case errors.Is(err, azservicebus.ErrMessageTooLarge):
-			err = leftError{r.target.explain(c.to, err)}
-		case isNotAllowed(err):
-			return leftError{r.target.explain(c.to, err)}
-		case err == nil && c.caveat != "":
-			notify.notef("%s is near the size limit, so %s.", m.MessageID, c.caveat)
-			return nil
-		default:
-			return r.target.explain(c.to, err)
-		}
-	}
-	return err
-}
-
-func (r *resubmitter) open(ctx context.Context, name string) error {
-	if r.senders[name] != nil {
-		return nil
-	}
-	sender, err := r.target.openSender(ctx, name)
-	if err == nil {
-		r.senders[name] = sender
-	}
-	return err
-}
-
-func (r *resubmitter) close() {
-	for _, sender := range r.senders {
-		shut(sender)
-	}
 }

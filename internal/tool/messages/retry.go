@@ -4,11 +4,9 @@ import (
 	"encoding/json"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/sbfunc/sbfunc/internal/format/content"
 	"github.com/sbfunc/sbfunc/internal/message"
-	"github.com/sbfunc/sbfunc/reply"
 )
 
 // openCopy puts the original in the place of a copy from the retry queue. What is not
@@ -17,17 +15,11 @@ func (m *Message) openCopy() {
 	retry, err := message.ReadRetry(m.Message)
 	if err != nil {
 		if _, claims := m.Properties[message.RetryProperty]; claims {
-			m.unreadable = err
+			m.notACopy = err
 		}
 		return
 	}
 	m.retry, m.Message = &retry, retry.Original(m.Message)
-	switch m.Attempts += retry.Attempts; {
-	case retry.Verdict != nil: // which is dead-lettered without a run
-		m.Attempts = retry.Attempts
-	case m.Reason == reply.ReasonExpired && strings.HasPrefix(m.Description, message.NotRun):
-		m.Attempts--
-	}
 	if m.State != Dead {
 		m.State, m.Due, m.Description = Retrying, retry.Due, retry.LastError
 	}
@@ -36,11 +28,11 @@ func (m *Message) openCopy() {
 // isStrayCopy reports whether the message is a retry's copy, in a queue that is not known as a retry queue.
 func (m *Message) isStrayCopy() bool {
 	retry, err := message.ReadRetry(m.Message)
-	return err == nil && !m.inRetryQueue && retry.CopyID() == m.MessageID
+	return err == nil && !m.inRetryQueue && len(m.MessageID) == len(retry.CopyID())
 }
 
-// restore gives a draft of a copy what the copy's bookkeeping has of the original.
-func (m *Message) restore(d *draft) {
+// undoCopying gives a draft of a copy what the copy's bookkeeping has of the original.
+func (m *Message) undoCopying(d *draft) {
 	d.Properties.GroupID = nil
 	if m.SessionID != "" {
 		d.Properties.GroupID = new(m.SessionID)
@@ -65,22 +57,23 @@ func (r *resubmitter) viaRetryQueue() bool {
 }
 
 // retryCopy runs as the original, with fresh attempts and the same idempotency key.
-func (r *resubmitter) retryCopy(m *Message, original *draft) outgoing {
-	entity := r.target.function.Entity
-	if m.inRetryQueue { // if it is no copy, it was sent straight there
-		entity = m.Entity
-	}
-	retry := message.NewRetry(m.Message, m.Key(r.target.Namespace(), entity.String()))
-	retry.DeadLetterSource = ""
+func (r *resubmitter) retryCopy(m *Message, id message.Identity, original *draft) outgoing {
+	retry := message.NewRetry(m.Message, id.Key)
+	retry.MessageID, retry.DeadLetterSource = id.MessageID, ""
 	if m.retry != nil {
 		retry = *m.retry
 	}
 	retry = retry.Resubmitted()
+	retry.Revision = id.Revision
+	if m.restoredFrom != "" {
+		// The ids of this copy and of its retries follow from the count, and resubmits may have used the next few.
+		retry.Resubmits += int(copyID(m, id).ID() >> 4)
+	}
 
 	// These come from the draft, which may have been edited.
 	d := clone(original)
-	if id, edited := d.Properties.MessageID.(string); edited {
-		retry.MessageID = id
+	if edited, ok := d.Properties.MessageID.(string); ok {
+		retry.MessageID = edited
 	}
 	retry.SessionID, retry.Decoded = value(d.Properties.GroupID), false
 	retry.PartitionKey, _ = d.MessageAnnotations[partitionKey].(string)

@@ -9,8 +9,9 @@ import (
 	"regexp"
 	"time"
 
-	"github.com/sbfunc/sbfunc/internal/app"
-	"github.com/sbfunc/sbfunc/internal/tool/compose"
+	"github.com/google/uuid"
+
+	"github.com/sbfunc/sbfunc/internal/format/jsonc"
 )
 
 const privateFile, privateFolder = 0o600, 0o700
@@ -19,19 +20,35 @@ const privateFile, privateFolder = 0o600, 0o700
 // It is made when the first one comes, so a run that removes none leaves no file.
 type archive struct {
 	path   string // at first, "" for a new file in the user's cache folder
-	entity app.Entity
+	target *Target
+	run    string // marks this run's lines, since a file that the user names may have others
+	named  bool
 	file   *os.File
 }
 
+func newArchive(t *Target, path string) *archive {
+	const length = 8
+	return &archive{path: path, named: path != "", target: t, run: uuid.NewString()[:length]}
+}
+
+// undo returns the command that restores what this run has saved.
+func (a *archive) undo() string {
+	command := a.target.RestoreCommand(absolute(a.path))
+	if a.named {
+		command += " --run " + a.run
+	}
+	return command
+}
+
 // add returns once the messages are on the disk.
-func (a *archive) add(letters []*Message) error {
-	if err := a.write(letters); err != nil {
+func (a *archive) add(group []*removal) error {
+	if err := a.write(group); err != nil {
 		return fmt.Errorf("cannot save the dead letters (%w): name another file with --save, or do without with --no-save", err)
 	}
 	return nil
 }
 
-func (a *archive) write(letters []*Message) (err error) {
+func (a *archive) write(group []*removal) (err error) {
 	switch {
 	case a.file != nil:
 	case a.path == "":
@@ -43,8 +60,8 @@ func (a *archive) write(letters []*Message) (err error) {
 		return err
 	}
 	var lines []byte
-	for _, m := range letters {
-		line, err := m.JSON()
+	for _, each := range group {
+		line, err := each.letter.savedBy(a.run)
 		if err != nil {
 			return err
 		}
@@ -56,7 +73,7 @@ func (a *archive) write(letters []*Message) (err error) {
 	}
 	// In one write, so that two runs with the same file do not mix their lines.
 	if written, err := a.file.Write(lines); err != nil {
-		// Half a line would keep the whole file from being sent, but another run's lines must stay.
+		// Half a line is of no use, but another run's lines must stay.
 		if now, _ := a.file.Stat(); now != nil && now.Size() == before.Size()+int64(written) {
 			_ = os.Truncate(a.path, before.Size())
 		}
@@ -81,7 +98,7 @@ func (a *archive) createInCache() error {
 	if err := os.MkdirAll(folder, privateFolder); err != nil {
 		return err
 	}
-	name := fmt.Sprintf("%s-%.60s-*.jsonl", time.Now().UTC().Format("20060102T150405Z"), notInFileName.ReplaceAllString(a.entity.String(), "-"))
+	name := fmt.Sprintf("%s-%.60s-*.jsonl", time.Now().UTC().Format("20060102T150405Z"), notInFileName.ReplaceAllString(a.target.entity.String(), "-"))
 	if a.file, err = os.CreateTemp(folder, name); err != nil {
 		return err
 	}
@@ -90,7 +107,7 @@ func (a *archive) createInCache() error {
 }
 
 // openToAppend keeps what the file has, which may be the only copy of earlier dead letters. It
-// refuses a file that send --jsonl would, since that sends no line unless it can send them all.
+// refuses a file that holds anything else, since a restore would too.
 func (a *archive) openToAppend() (err error) {
 	if info, err := os.Stat(a.path); err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("%s is not a plain file", a.path)
@@ -113,7 +130,7 @@ func (a *archive) openToAppend() (err error) {
 		return errors.New(a.path + " is UTF-16, and the new lines would be UTF-8")
 	}
 	if err := a.checkLines(info.Size()); err != nil {
-		return fmt.Errorf("%s holds something other than messages, and could not be sent again: %w", a.path, err)
+		return fmt.Errorf("%s holds something other than messages, and could not be restored: %w", a.path, err)
 	}
 	if last[0] != '\n' {
 		if _, err := a.file.WriteString("\n"); err != nil {
@@ -123,17 +140,13 @@ func (a *archive) openToAppend() (err error) {
 	return os.Chmod(a.path, privateFile)
 }
 
-// checkLines looks again if the file has grown, since it may have seen half of another run's write.
 func (a *archive) checkLines(size int64) error {
-	const looks = 20
-	for look := 1; ; look++ {
-		err := compose.CheckLines(io.NewSectionReader(a.file, 0, size))
-		now, _ := a.file.Stat()
-		if err == nil || now == nil || now.Size() == size || look == looks {
+	return jsonc.EachLine(io.NewSectionReader(a.file, 0, size), maxSavedLine, func(_ int, text []byte) error {
+		if _, err := parseSavedLine(text); !errors.Is(err, errCutShort) { // as after a kill, or in the middle of another run's write
 			return err
 		}
-		size = now.Size()
-	}
+		return nil
+	})
 }
 
 func (a *archive) close() error {

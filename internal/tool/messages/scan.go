@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
 )
@@ -22,6 +23,14 @@ type Query struct {
 	DeadLetters bool
 	From        Position // the first that may be yielded
 	Notify      Notifier
+	// Partial, which may be nil, is called if the scan cannot promise every message. A note says why.
+	Partial func()
+}
+
+func (q Query) partialf(format string, args ...any) {
+	if q.Notify.notef(format, args...); q.Partial != nil {
+		q.Partial()
+	}
 }
 
 // Scan yields messages in the order of their positions, but an entity with sessions goes
@@ -42,7 +51,7 @@ func (t *Target) Get(ctx context.Context, deadLetter bool, at Position) (*Messag
 	for m, err := range t.Scan(ctx, Query{Filter: Filter{Spans: []Span{{at, at}}}, DeadLetters: deadLetter, From: at}) {
 		return m, err
 	}
-	return nil, fmt.Errorf("%w at %s in %s: it has been processed, resubmitted or deleted", ErrNoMessage, at, t.Describe(deadLetter))
+	return nil, fmt.Errorf("%w at %s in %s", ErrNoMessage, at, t.Describe(deadLetter))
 }
 
 // scanAll also yields the messages that it reads and the filter does not choose.
@@ -73,7 +82,7 @@ func (t *Target) scanQueue(ctx context.Context, q queue, query Query) iter.Seq2[
 	return func(yield func(*Message, error) bool) {
 		for source, err := range t.peekers(ctx, q, query) {
 			if err == nil {
-				err = source.each(ctx, q, query, func(m *Message) bool { return yield(m, nil) })
+				err = t.each(ctx, source, q, query, func(m *Message) bool { return yield(m, nil) })
 			}
 			if err != nil {
 				if !errors.Is(err, errEnough) {
@@ -96,10 +105,10 @@ type peeker struct {
 }
 
 // each starts with a small page, and lets pages grow as far as the size of the messages allows.
-func (p peeker) each(ctx context.Context, q queue, query Query, visit func(*Message) bool) error {
+func (t *Target) each(ctx context.Context, p peeker, q queue, query Query, visit func(*Message) bool) error {
 	const growth = 8
 	for next, size := query.From, 1; !query.isPast(next); {
-		page, err := p.page(ctx, next.Number, size)
+		page, err := t.peek(ctx, p, next.Number, size, transferTimeout, query.Notify)
 		if len(page) == 0 { // a short page is not the end
 			return err
 		}
@@ -112,13 +121,17 @@ func (p peeker) each(ctx context.Context, q queue, query Query, visit func(*Mess
 				return errEnough
 			}
 		}
-		size = max(1, min(size*growth, maxPage, bodyBudget/largest))
+		size = max(1, min(size*growth, maxPage, t.pace.most(), bodyBudget/largest))
 	}
 	return nil
 }
 
-func (p peeker) page(ctx context.Context, from int64, size int) ([]*azservicebus.ReceivedMessage, error) {
-	ctx, cancel := context.WithTimeout(ctx, transferTimeout)
-	defer cancel()
-	return p.receiver.PeekMessages(ctx, size, &azservicebus.PeekMessagesOptions{FromSequenceNumber: &from})
+func (t *Target) peek(ctx context.Context, p peeker, from int64, size int, timeout time.Duration, notify Notifier) (page []*azservicebus.ReceivedMessage, err error) {
+	err = t.call(ctx, notify, func() (int, error) {
+		ctx, cancel := context.WithTimeout(ctx, timeout)
+		defer cancel()
+		page, err = p.receiver.PeekMessages(ctx, size, &azservicebus.PeekMessagesOptions{FromSequenceNumber: &from})
+		return len(page), err
+	})
+	return page, err
 }

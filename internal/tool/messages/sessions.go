@@ -24,7 +24,7 @@ const (
 var errManySessions = errors.New("choose one with --session")
 
 // openReceiver returns an attached receiver. It takes no message until it is asked for one.
-func (t *Target) openReceiver(ctx context.Context, entity app.Entity) (*azservicebus.Receiver, error) {
+func (t *Target) openReceiver(ctx context.Context, entity app.Entity, notify Notifier) (*azservicebus.Receiver, error) {
 	if t.fault != nil {
 		return nil, t.fault
 	}
@@ -32,11 +32,7 @@ func (t *Target) openReceiver(ctx context.Context, entity app.Entity) (*azservic
 	if err != nil {
 		return nil, err
 	}
-	err = within(ctx, answerTimeout, func(ctx context.Context) error {
-		_, err := peeker{receiver: receiver}.page(ctx, 0, 1)
-		return err
-	})
-	if err != nil {
+	if _, err := t.peek(ctx, peeker{receiver: receiver}, 0, 1, answerTimeout, notify); err != nil {
 		shut(receiver)
 		return nil, err
 	}
@@ -47,7 +43,7 @@ func (t *Target) openReceiver(ctx context.Context, entity app.Entity) (*azservic
 func (t *Target) peekers(ctx context.Context, q queue, query Query) iter.Seq2[peeker, error] {
 	return func(yield func(peeker, error) bool) {
 		start := time.Now()
-		receiver, err := t.openReceiver(ctx, q.Entity)
+		receiver, err := t.openReceiver(ctx, q.Entity, query.Notify)
 		switch {
 		case err == nil:
 			defer shut(receiver)
@@ -61,7 +57,7 @@ func (t *Target) peekers(ctx context.Context, q queue, query Query) iter.Seq2[pe
 			}
 			yield(peeker{session, &query.Session}, err)
 		default:
-			query.Notify.notef("%s requires sessions. Those that a receiver holds are not shown.", q)
+			query.partialf("%s requires sessions. Those that a receiver holds are not shown.", q)
 			// Each session signs in again, which takes about as long as it just did.
 			t.freeSessions(ctx, q.Entity, sessionWait+2*time.Since(start), yield)
 		}

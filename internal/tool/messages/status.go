@@ -5,16 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
-
-	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
 )
 
 // Without the right to manage, counting stops at whichever of these comes first.
 const (
 	maxCounted      = 10_000
 	maxCountedBytes = 64 << 20
+	maxCountSeconds = 10 // at the namespace's pace
 )
 
 // Count is a number of messages.
@@ -33,12 +31,6 @@ func (c Count) String() string {
 
 // Add adds another count to c.
 func (c *Count) Add(more Count) { c.N, c.AtLeast = c.N+more.N, c.AtLeast || more.AtLeast }
-
-// Reason counts the dead letters of one reason.
-type Reason struct {
-	Reason string `json:"reason"`
-	Count
-}
 
 // Status is a function's messages in figures. Its JSON is what sbfunc status --json writes.
 type Status struct {
@@ -65,6 +57,8 @@ type Status struct {
 type StatusOptions struct {
 	// Reasons has dead letters read, up to the bound, to count them by reason.
 	Reasons bool
+	// Sample, if set, is the most that are read for their reasons alone.
+	Sample int64
 	// CountDead is a number of dead letters that is reached before the bound applies.
 	CountDead int64
 }
@@ -72,7 +66,10 @@ type StatusOptions struct {
 // Status asks the administration API. Without the right to, it counts by peeking, up to a bound.
 func (t *Target) Status(ctx context.Context, options StatusOptions) (Status, error) {
 	s := Status{Function: t.function.Name, Disabled: t.function.Disabled, Namespace: t.Namespace(), Entity: t.entity.String()}
-	reasons, partial := map[string]int64{}, false
+	if t.fault != nil {
+		return s, t.fault
+	}
+	reasons, partial := reasonCounts{}, false
 	for _, q := range t.queues(false) {
 		if q.second {
 			s.RetryQueue = q.Name
@@ -94,15 +91,12 @@ func (t *Target) Status(ctx context.Context, options StatusOptions) (Status, err
 		s.Dead.Add(dead.active)
 		s.OldestDead = earlier(s.OldestDead, dead.oldest)
 		partial = partial || dead.active.AtLeast || dead.read < dead.active.N
-		for reason, n := range dead.reasons {
-			reasons[reason] += n
+		for _, r := range dead.reasons {
+			reasons.add(r.Reason, r.N)
 		}
 	}
 	if options.Reasons {
-		for reason, n := range reasons {
-			s.Reasons = append(s.Reasons, Reason{reason, Count{n, partial}})
-		}
-		slices.SortFunc(s.Reasons, func(a, b Reason) int { return cmp.Or(cmp.Compare(b.N, a.N), cmp.Compare(a.Reason, b.Reason)) })
+		s.Reasons = reasons.largestFirst(partial)
 	}
 	return s, nil
 }
@@ -112,17 +106,18 @@ type tally struct {
 	active, scheduled Count
 	read              int64 // how many messages the rest comes from
 	oldest            time.Time
-	reasons           map[string]int64
+	reasons           reasonCounts
 }
 
 // survey counts a queue and its dead letters. A trigger on dead letters has none of its own.
 func (t *Target) survey(ctx context.Context, q queue, options StatusOptions, warnings *[]string) (living, dead tally, err error) {
 	facts := t.describeEntity(ctx, q.Entity)
-	livingLimit, deadLimit := int64(maxCounted), max(maxCounted, options.CountDead)
+	bound := min(maxCounted, maxCountSeconds*int64(t.pace.most()))
+	livingLimit, deadLimit := bound, max(bound, options.CountDead)
 	if facts != nil {
 		*warnings = append(*warnings, t.disagreements(q, facts)...)
 		const sample = 64 // enough to find the oldest behind a few that are scheduled
-		if livingLimit, deadLimit, options.CountDead = sample, maxCounted, 0; !options.Reasons {
+		if livingLimit, deadLimit, options.CountDead = sample, cmp.Or(options.Sample, bound), 0; !options.Reasons {
 			deadLimit = 1
 		}
 	}
@@ -153,10 +148,9 @@ func (t *Target) survey(ctx context.Context, q queue, options StatusOptions, war
 
 // count reads up to limit messages. Their bytes stop it sooner, but not before it has read least.
 func (t *Target) count(ctx context.Context, q queue, limit, least int64) (tally, error) {
-	c := tally{reasons: map[string]int64{}}
+	c := tally{reasons: reasonCounts{}}
 	bytes, partial := 0, false
-	sessions := func(string) { partial = true } // a scan's one note is that it cannot see every session
-	for m, err := range t.scanQueue(ctx, q, Query{Notify: sessions}) {
+	for m, err := range t.scanQueue(ctx, q, Query{Partial: func() { partial = true }}) {
 		if err != nil && !errors.Is(err, errManySessions) {
 			return c, err
 		}
@@ -166,12 +160,12 @@ func (t *Target) count(ctx context.Context, q queue, limit, least int64) (tally,
 		}
 		c.read++
 		bytes += m.size()
-		if m.stored.State == azservicebus.MessageStateScheduled && !q.DeadLetters {
+		if isScheduled(m.stored) && !q.DeadLetters {
 			c.scheduled.N++
 			continue
 		}
 		c.active.N++
-		c.reasons[m.Reason]++
+		c.reasons.add(m.Reason, 1)
 		c.oldest = earlier(c.oldest, m.EnqueuedTime)
 	}
 	c.active.AtLeast, c.scheduled.AtLeast = partial, partial

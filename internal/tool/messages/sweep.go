@@ -18,6 +18,8 @@ const (
 	idleTimeout = 5 * time.Second
 	// batchWait lets a batch fill. The SDK gives back what comes late, which could reorder a session.
 	batchWait = time.Second
+	// maxUnsettled is about how many locked messages the broker lets one link hold.
+	maxUnsettled = 5000
 )
 
 var errLockedElsewhere = errors.New("another receiver has locked them, such as a resubmit or delete that is still running or was killed: " +
@@ -35,15 +37,29 @@ type sweep struct {
 	receiver *azservicebus.Receiver
 	locks    *locks
 	seen     map[int64]bool
+	inHand   map[int64]*Message // chosen ones that are received, and not yet in a group
 	begun    map[int64]*removal
 }
 
+// lockWarning is "" unless the sweep would hold more locks than a link may.
+func (in *part) lockWarning() string {
+	passed := in.reach - len(in.chosen)
+	if passed+min(len(in.chosen), maxReceive) < maxUnsettled {
+		return ""
+	}
+	return fmt.Sprintf("The %d dead letters in front of the chosen ones in %s must be locked on the way, and Service Bus detaches a link that holds about %d. "+
+		"This may then stop early, with nothing lost. To be sure, resubmit or delete those in front first.", passed, in, maxUnsettled)
+}
+
 func (r *run) sweep(ctx context.Context, in *part) error {
-	receiver, err := r.target.openReceiver(ctx, in.Entity) // now, so that signing in does not count as idle
+	receiver, err := r.target.openReceiver(ctx, in.Entity, r.Notify) // now, so that signing in does not count as idle
 	if err != nil {
 		return r.target.explain(in.String(), err)
 	}
-	s := &sweep{run: r, part: in, receiver: receiver, locks: keepLocks(ctx, receiver), seen: map[int64]bool{}, begun: map[int64]*removal{}}
+	s := &sweep{
+		run: r, part: in, receiver: receiver, locks: keepLocks(ctx, receiver),
+		seen: map[int64]bool{}, inHand: map[int64]*Message{}, begun: map[int64]*removal{},
+	}
 	err = s.pass(ctx)
 
 	// The receiver goes first, or what it had asked for and not got would be locked anew.
@@ -96,11 +112,19 @@ func (s *sweep) pass(ctx context.Context) error {
 // left alone. Strays, which the plan did not expect, suggest that more of them will come.
 func (s *sweep) batchSize(strays int) int {
 	ahead := max(s.reach-len(s.seen), 1)
-	return max(1, min(ahead+2*strays, maxReceive, bodyBudget/s.largest))
+	return max(1, min(ahead+2*strays, maxReceive, s.target.pace.most(), bodyBudget/s.largest))
 }
 
 // receive returns no messages if none comes in time.
-func (s *sweep) receive(ctx context.Context, size int) ([]*azservicebus.ReceivedMessage, error) {
+func (s *sweep) receive(ctx context.Context, size int) (batch []*azservicebus.ReceivedMessage, err error) {
+	err = s.target.call(ctx, s.Notify, func() (int, error) {
+		batch, err = s.awaitBatch(ctx, size)
+		return len(batch), err
+	})
+	return batch, err
+}
+
+func (s *sweep) awaitBatch(ctx context.Context, size int) ([]*azservicebus.ReceivedMessage, error) {
 	idle, cancel := context.WithTimeout(ctx, idleTimeout)
 	defer cancel()
 	for {
@@ -138,10 +162,8 @@ func (s *sweep) awaitOthers(ctx context.Context) error {
 		if err := s.forgetGone(ctx); err != nil || len(s.chosen) == wanted || len(s.chosen) == 0 {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if sleep(ctx, time.Second) != nil {
 			return ErrInterrupted
-		case <-time.After(time.Second):
 		}
 	}
 }
@@ -154,14 +176,17 @@ func (s *sweep) forgetGone(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		delete(gone, m.Position.Number)
+		if gone[m.Position.Number].stamp == m.stamp() {
+			delete(gone, m.Position.Number)
+		}
 	}
 	for number := range gone {
 		if r := s.begun[number]; r != nil && r.sent {
-			s.Notify.notef("Another receiver removed %s after its copy was sent. If that was a resubmit too, there are two copies with one id.", r.id)
-			s.progress.Done++
+			s.Notify.notef("Another receiver removed %s after its copy was sent. If that was a resubmit too, there are two copies with one id.", r.letter.MessageID)
+			s.count(r, true)
 		} else {
 			s.progress.Gone++
+			s.report()
 		}
 		s.finish(number)
 	}
@@ -171,6 +196,6 @@ func (s *sweep) forgetGone(ctx context.Context) error {
 // finish takes a dead letter out of the plan.
 func (s *sweep) finish(number int64) {
 	delete(s.chosen, number)
+	delete(s.inHand, number)
 	delete(s.begun, number)
-	s.report()
 }

@@ -26,7 +26,9 @@ const (
 	answerTimeout = 15 * time.Second
 	// transferTimeout bounds an exchange that carries bodies.
 	transferTimeout = 2 * time.Minute
-	closeTimeout    = 3 * time.Second
+	// settleTimeout leaves room for the SDK's own waits on a busy broker, which no option changes.
+	settleTimeout = time.Minute
+	closeTimeout  = 3 * time.Second
 	// bodyBudget is about how many bytes of messages one job holds at a time.
 	bodyBudget = 16 << 20
 )
@@ -43,8 +45,11 @@ type Target struct {
 	alone      bool
 	passedOver []string
 	replyQueue string
-	client     *azservicebus.Client
-	admin      func() (*admin.Client, error)
+	// connectionNamed means that the user gave --connection.
+	connectionNamed bool
+	pace            pace // shared by the targets on a namespace
+	client          *azservicebus.Client
+	admin           func() (*admin.Client, error)
 	// fault is why there is no client, or nil.
 	fault error
 }
@@ -78,26 +83,6 @@ func (t *Target) RetryQueue() string { return t.function.RetryQueue }
 
 // Namespace returns the host name of the namespace, which is no secret.
 func (t *Target) Namespace() string { return t.connection.Namespace }
-
-// openSender returns an attached sender, so that a wrong name or credential is found before any work.
-func (t *Target) openSender(ctx context.Context, name string) (*azservicebus.Sender, error) {
-	if t.fault != nil {
-		return nil, t.fault
-	}
-	sender, err := t.client.NewSender(name, nil)
-	if err != nil {
-		return nil, err
-	}
-	err = within(ctx, answerTimeout, func(ctx context.Context) error {
-		_, err := sender.NewMessageBatch(ctx, nil)
-		return err
-	})
-	if err != nil {
-		shut(sender)
-		return nil, t.explain(name, err)
-	}
-	return sender, nil
-}
 
 // A Notifier hears what a person should know, and what does not stop the job. It may be nil.
 type Notifier func(note string)

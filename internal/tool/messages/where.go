@@ -16,8 +16,11 @@ import (
 type Where struct {
 	Dir        string
 	Function   string
-	Connection string // a connection string, or a namespace's host name
+	Connection string // a connection string, a namespace's host name, or a local bus's address
 	Entity     string // a path, such as orders or events/Subscriptions/billing
+	// MaxOps is how many messages a second may be sent, received or peeked at. The default
+	// is [DefaultMaxOps], and no limit on the local bus.
+	MaxOps uint16
 }
 
 // Open returns the one function or entity that the user means. It does not connect yet.
@@ -75,10 +78,11 @@ type resolver struct {
 	app       *app.App
 	loadErr   error
 	functions []settings.Function
+	paces     map[string]pace // by namespace
 }
 
 func newResolver(w Where) resolver {
-	r := resolver{Where: w}
+	r := resolver{Where: w, paces: map[string]pace{}}
 	r.app, r.loadErr = app.LoadLocal(w.Dir)
 	r.functions = functionsOf(r.app)
 	return r
@@ -108,15 +112,19 @@ func (r resolver) open(f settings.Function, chooseErr error) (*Target, error) {
 	if owns(f, t.entity) {
 		t.function = f
 	}
-	if r.Connection != "" {
+	if t.connectionNamed = r.Connection != ""; t.connectionNamed {
 		var err error
-		if t.connection, err = app.ParseConnection("--connection", r.Connection); err != nil {
+		if t.connection, err = parseConnection(r.Connection); err != nil {
 			return nil, err
 		}
 	} else {
 		_, t.connection, _ = running.Find(r.Dir, t.connection)
 	}
 	if t.entity.Name != "" && t.connection.Namespace != "" {
+		if _, shared := r.paces[t.Namespace()]; !shared {
+			r.paces[t.Namespace()] = namespacePace(t.connection, r.MaxOps)
+		}
+		t.pace = r.paces[t.Namespace()]
 		return t, t.connect()
 	}
 
@@ -126,6 +134,14 @@ func (r resolver) open(f settings.Function, chooseErr error) (*Target, error) {
 		chooseErr = fmt.Errorf("%s does not lead to an entity and a connection: check the app settings that it names", f.File())
 	}
 	return nil, fmt.Errorf("%w (or name another app with --dir, or give --connection and --entity)", chooseErr)
+}
+
+// parseConnection also takes the bare address of a local bus, which checks no key.
+func parseConnection(text string) (app.Connection, error) {
+	if address := strings.TrimSpace(text); !strings.Contains(text, "=") && (app.Connection{Namespace: address}).IsLoopback() {
+		text = "Endpoint=sb://" + address + ";SharedAccessKeyName=local;SharedAccessKey=local;UseDevelopmentEmulator=true"
+	}
+	return app.ParseConnection("--connection", text)
 }
 
 // faultOf returns the first of the app's faults that is f's, or else the first of all.

@@ -1,0 +1,160 @@
+package messages
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
+	"github.com/Azure/go-amqp"
+
+	"github.com/sbfunc/sbfunc/internal/app"
+	"github.com/sbfunc/sbfunc/internal/message"
+	"github.com/sbfunc/sbfunc/internal/servicebus/legible"
+	"github.com/sbfunc/sbfunc/internal/tool/compose"
+	"github.com/sbfunc/sbfunc/internal/tool/terminal"
+	"github.com/sbfunc/sbfunc/trigger"
+)
+
+const savedVersion = 2
+
+// A savedLine is a dead letter in a file. It is stored data. Version 1 is the JSON form
+// of trigger data, and version 2 adds the field "saved", which other readers pass over.
+type savedLine struct {
+	Body       json.RawMessage `json:"body"`
+	BodyBase64 json.RawMessage `json:"bodyBase64"`
+	Properties json.RawMessage `json:"properties"`
+	Saved      *record         `json:"saved"`
+}
+
+// A record is what a restore needs beyond the trigger data.
+type record struct {
+	Version int `json:"version"`
+	origin
+	// Queue is the dead-letter queue that held it, and Retry says that this was the retry queue's.
+	Queue string `json:"queue"`
+	Retry bool   `json:"retry,omitempty"`
+	// Run tells the runs apart that added to one file.
+	Run string `json:"run,omitempty"`
+	// AMQP is the message as the broker held it. A data body is left out, since the line
+	// has that already, and BodySum then shows whether someone has changed it there.
+	AMQP    []byte `json:"amqp"`
+	BodySum string `json:"bodySum,omitempty"`
+}
+
+// Saved returns [Message.JSON], and for a dead letter all else that [ReadSaved] needs.
+func (m *Message) Saved() ([]byte, error) { return m.savedBy("") }
+
+func (m *Message) savedBy(run string) ([]byte, error) {
+	line, err := m.JSON()
+	if err != nil || m.State != Dead {
+		return line, err
+	}
+	r := record{Version: savedVersion, origin: m.origin, Queue: m.Entity.String(), Retry: m.inRetryQueue, Run: run}
+	wire := toWire(m.stored.RawAMQPMessage)
+	if !m.hasValueBody() {
+		wire.Data, r.BodySum = nil, bodySum(m.Body)
+	}
+	if r.AMQP, err = wire.MarshalBinary(); err != nil {
+		return nil, fmt.Errorf("message %s: %w", m.Position, err)
+	}
+	fields, err := json.Marshal(r)
+	return fmt.Appendf(bytes.TrimSuffix(line, []byte("}")), `,"saved":%s}`, terminal.JSON(fields)), err
+}
+
+func bodySum(body string) string {
+	const length = 16
+	return message.DeriveID(body, "")[:length]
+}
+
+// errCutShort marks the start of a line, as a kill in the middle of a write leaves it.
+var errCutShort = errors.New("it is cut short")
+
+func parseSavedLine(text []byte) (line savedLine, err error) {
+	const start = `{"body":`
+	if err = json.Unmarshal(text, &line); err != nil {
+		begins := bytes.HasPrefix(text, []byte(start)) || bytes.HasPrefix([]byte(start), text)
+		if begins && errors.Is(json.NewDecoder(bytes.NewReader(text)).Decode(new(json.RawMessage)), io.ErrUnexpectedEOF) {
+			return line, errCutShort
+		}
+	}
+	switch {
+	case line.Saved != nil && line.Saved.Version > savedVersion:
+		return line, fmt.Errorf("it has version %d, and this release reads up to %d: use a newer sbfunc", line.Saved.Version, savedVersion)
+	case err != nil || line.Body == nil && line.BodyBase64 == nil:
+		return line, errors.New("it is not a saved message, which is one JSON object with a \"body\" on one line")
+	}
+	return line, nil
+}
+
+// letter returns the dead letter of a version 2 line. If the line's trigger data has
+// been changed since, that is an edit.
+func (l savedLine) letter(text []byte) (*Message, error) {
+	wire, err := legible.Unmarshal(l.Saved.AMQP)
+	if err != nil || wire.Properties == nil || l.Saved.Namespace == "" || l.Saved.Entity == "" {
+		return nil, errors.New(`its field "saved" is damaged: remove that field to restore the rest`)
+	}
+	if body := l.exactBody(); l.Saved.BodySum == bodySum(string(body)) {
+		wire.Data = [][]byte{body}
+	}
+	r := l.Saved
+	m := newMessage(fromWire(wire), queue{Entity: app.ParseEntity(r.Queue), retry: r.Retry, second: r.Retry, origin: r.origin})
+	m.restoredFrom = "restore " + r.Run
+
+	written, err := m.JSON()
+	if err != nil {
+		return nil, err
+	}
+	if was, _ := parseSavedLine(written); !bytes.Equal(was.Body, l.Body) || !bytes.Equal(was.BodyBase64, l.BodyBase64) || !bytes.Equal(was.Properties, l.Properties) {
+		m.editedLine = bytes.Clone(text)
+	}
+	return m, nil
+}
+
+// exactBody is nil for a body that is not as sbfunc writes one.
+func (l savedLine) exactBody() (body []byte) {
+	var text string
+	if l.BodyBase64 != nil {
+		_ = json.Unmarshal(l.BodyBase64, &body)
+	} else if json.Unmarshal(l.Body, &text) == nil {
+		body = []byte(text)
+	}
+	return body
+}
+
+// readVersion1 returns a dead letter as far as trigger data has it, which is enough for its idempotency key.
+func readVersion1(text []byte) (*azservicebus.ReceivedMessage, error) {
+	m, err := compose.Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	line, _ := parseSavedLine(text) // it has parsed
+	var seen trigger.Data
+	if err := json.Unmarshal(fmt.Appendf(nil, `{"body":"","properties":%s}`, line.Properties), &seen); err != nil || seen.Properties[trigger.SequenceNumber] == nil {
+		return nil, errors.New("it has no sequence number, so it is no saved dead letter: send it with sbfunc send --jsonl")
+	}
+	enqueued, _ := seen.Properties[trigger.EnqueuedTimeUTC].(time.Time)
+	wire := &amqp.Message{
+		Data:        [][]byte{m.Body},
+		Annotations: amqp.Annotations{sequenceNumberKey: seen.Properties[trigger.SequenceNumber], enqueuedTimeKey: enqueued},
+		Properties: &amqp.MessageProperties{
+			MessageID: value(m.MessageID), GroupID: m.SessionID, ContentType: m.ContentType, Subject: m.Subject,
+			To: m.To, ReplyTo: m.ReplyTo, ReplyToGroupID: m.ReplyToSessionID,
+		},
+		ApplicationProperties: maps.Clone(m.ApplicationProperties),
+	}
+	if m.CorrelationID != nil {
+		wire.Properties.CorrelationID = *m.CorrelationID
+	}
+	if m.PartitionKey != nil {
+		wire.Annotations[partitionKey] = *m.PartitionKey
+	}
+	for _, name := range []string{reasonProperty, descriptionProperty} {
+		wire.ApplicationProperties[name] = seen.Properties[name]
+	}
+	return fromWire(wire), nil
+}
