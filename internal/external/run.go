@@ -10,6 +10,8 @@ import (
 	"os/exec"
 	"sync"
 	"time"
+
+	"github.com/sbfunc/sbfunc/internal/proctree"
 )
 
 // drainTime is how long to wait for the end of a dead program's output. Only a
@@ -47,7 +49,7 @@ func runTree(ctx context.Context, cmd *exec.Cmd, writeInput func(io.Writer)) err
 	if err != nil {
 		return err
 	}
-	killTree, err := startTree(cmd)
+	killTree, err := proctree.Start(cmd)
 	if err != nil {
 		return err
 	}

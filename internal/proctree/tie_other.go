@@ -1,6 +1,6 @@
 //go:build unix && !linux
 
-package external
+package proctree
 
 // tieToHandler does nothing: only Linux can kill a process group when another process dies.
 func tieToHandler(int) (release func()) {

@@ -1,15 +1,15 @@
 //go:build unix
 
-package external
+package proctree
 
 import (
 	"os/exec"
 	"syscall"
 )
 
-// startTree starts cmd in a process group of its own, which its children inherit.
+// Start starts cmd in a process group of its own, which its children inherit.
 // The caller must call kill once.
-func startTree(cmd *exec.Cmd) (kill func(), err error) {
+func Start(cmd *exec.Cmd) (kill func(), err error) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if err := cmd.Start(); err != nil {
 		return nil, err

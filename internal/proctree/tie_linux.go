@@ -1,4 +1,4 @@
-package external
+package proctree
 
 import "golang.org/x/sys/unix"
 

@@ -1,4 +1,4 @@
-package external
+package proctree
 
 import (
 	"fmt"
@@ -7,9 +7,9 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// startTree starts cmd and puts it in a job, which its children join from then on.
+// Start starts cmd and puts it in a job, which its children join from then on.
 // The caller must call kill once.
-func startTree(cmd *exec.Cmd) (kill func(), err error) {
+func Start(cmd *exec.Cmd) (kill func(), err error) {
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
