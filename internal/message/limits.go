@@ -36,7 +36,7 @@ func (m *Message) Check() error {
 		if text, _ := value.(string); !utf8.ValidString(name) || !utf8.ValidString(text) {
 			return fmt.Errorf("its property %.100q is not valid UTF-8: send bytes as a []byte", name)
 		}
-		if propertySize(name, value) > maxPropertySize {
+		if m.propertySize(name) > maxPropertySize {
 			return fmt.Errorf("its property %.100q is larger than %d KB", name, maxPropertySize>>10)
 		}
 	}
@@ -58,14 +58,18 @@ func (m *Message) Size() int {
 	for _, field := range m.texts() {
 		size += len(field.value)
 	}
-	for name, value := range m.Properties {
-		size += propertySize(name, value)
+	for name := range m.Properties {
+		size += m.propertySize(name)
 	}
 	return size
 }
 
-func propertySize(name string, value any) int {
+func (m *Message) propertySize(name string) int {
 	const framing = 10 // also room for any number or time
+	value := m.Properties[name]
+	if bytes, ok := m.Typed[name].([]byte); ok { // which are fewer than their base64
+		value = bytes
+	}
 	switch v := value.(type) {
 	case string:
 		return framing + len(name) + len(v)

@@ -58,6 +58,20 @@ func (m *Message) StringProperty(name string) string {
 	return text
 }
 
+// MayHaveLostTypes reports whether a custom property could have had another type before the host made JSON of it.
+func (m *Message) MayHaveLostTypes() bool {
+	for name, value := range m.Properties {
+		if _, isBool := value.(bool); value != nil && !isBool && !IsOwnProperty(name) && !isTraceProperty(name) {
+			return true
+		}
+	}
+	return false
+}
+
+func isTraceProperty(name string) bool {
+	return name == DiagnosticID || name == TraceParent || name == TraceState
+}
+
 // ReplyAddressOverwritten reports whether the body hid where the reply should go.
 func (m *Message) ReplyAddressOverwritten() bool {
 	return slices.Contains(m.Overwritten, "ReplyTo") || slices.Contains(m.Overwritten, "ReplyToSessionId")

@@ -109,15 +109,18 @@ func (r Retry) Copy(original *Message) *Message {
 	properties := make(map[string]any, len(original.Properties)+1)
 	r.Numbers = nil
 	for name, value := range original.Properties {
-		if number, ok := value.(json.Number); ok {
+		if number, ok := value.(json.Number); ok && original.Typed[name] == nil {
 			value, r.Numbers = number.String(), append(r.Numbers, name)
 		}
 		properties[name] = value
 	}
 	delete(properties, AttemptsProperty)
 	properties[RetryProperty] = r.Property()
+	typed := maps.Clone(original.Typed)
+	maps.DeleteFunc(typed, func(name string, _ any) bool { return IsOwnProperty(name) })
 	return &Message{
 		MessageID:            r.CopyID(),
+		Typed:                typed,
 		ScheduledEnqueueTime: r.Due,
 		Body:                 original.Body,
 		Properties:           properties,
