@@ -13,7 +13,7 @@ type Item struct {
 	Data *trigger.Data
 	// Result is the reply, as a [Process] would return it.
 	Result any
-	// Err is a failure, [DeadLetter] or [RetryAfter] for this message alone.
+	// Err is a failure, [DeadLetter], [RetryAfter] or [Postpone] for this message alone.
 	Err error
 
 	ctx context.Context
@@ -34,10 +34,10 @@ func (i *Item) Context() context.Context {
 // Middleware still wraps each message, and f gets those that reach it, in the batch's
 // order. A message that is held up there for a second goes into a later call.
 func Batch(f func(ctx context.Context, items []*Item) error) Process {
-	joint := &pipeline.Joint[*Item]{Call: f}
+	batch := &pipeline.BatchFunc[*Item]{Call: f}
 	return func(ctx context.Context, data *trigger.Data) (any, error) {
 		item := &Item{Data: data, ctx: ctx}
-		err := joint.Join(ctx, item)
+		err := batch.Join(ctx, item)
 		if item.Err != nil {
 			err = item.Err
 		}

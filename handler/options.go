@@ -9,6 +9,7 @@ import (
 
 	"github.com/sbfunc/sbfunc/internal/pipeline"
 	"github.com/sbfunc/sbfunc/internal/program"
+	"github.com/sbfunc/sbfunc/trigger"
 )
 
 // Option sets what an app setting cannot.
@@ -35,10 +36,33 @@ func WithMeterProvider(provider metric.MeterProvider) Option {
 // WithMiddleware wraps every process, commands, endpoints and timers included. The
 // first is the outermost. Each runs within the process's deadline, and its
 // error or panic counts as the process's own. [FunctionName] tells the functions apart.
+// What a call of next gave to [Send] is dropped if that call fails.
 func WithMiddleware(middleware ...func(Process) Process) Option {
 	return func(o *program.Options) {
 		for _, wrap := range middleware {
 			o.Middleware = append(o.Middleware, func(next pipeline.Process) pipeline.Process { return wrap(next) })
+		}
+	}
+}
+
+// Failure is why a message is given up.
+type Failure struct {
+	// Reason is the dead letter's.
+	Reason string
+	// Err is the last attempt's error, and wraps the process's own unless that ran in a child.
+	Err      error
+	Attempts int
+}
+
+// WithFinalFailure has f called when a message has failed for good, before it is
+// dead-lettered, and so before its session moves on. [Send] works in it.
+//
+// If f fails, it is tried again for up to a minute, without the process running, and the
+// message is then dead-lettered with both errors. After a crash it may be called again.
+func WithFinalFailure(f func(ctx context.Context, data *trigger.Data, failure Failure) error) Option {
+	return func(o *program.Options) {
+		o.FinalFailure = func(ctx context.Context, data *trigger.Data, failure pipeline.Failure) error {
+			return f(ctx, data, Failure(failure))
 		}
 	}
 }

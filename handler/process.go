@@ -19,8 +19,8 @@ import (
 // fifth is dead-lettered. With it off, the first is dead-lettered. The error's text
 // reaches the log, the dead letter and the error reply, so keep secrets out of it.
 //
-// ctx ends at the deadline, on shutdown, and when the host hangs up. A process that
-// ignores it is not stopped, and may overlap its own retry.
+// ctx ends at the deadline, on shutdown, when the host hangs up, and when the message's
+// lock is known to be lost. A process that ignores it is not stopped, and may overlap its own retry.
 type Process func(ctx context.Context, data *trigger.Data) (any, error)
 
 // Functions are an app's processes, by the name of the function's folder. A timer's
@@ -47,6 +47,15 @@ func RetryAfter(delay time.Duration, cause error) error {
 	return pipeline.RetryAfter(delay, cause)
 }
 
+// Postpone is [RetryAfter] for a wait that is nobody's failure, such as a 429. It spends
+// no attempt, and does not count for the throttle. delay is 100 ms at least.
+//
+// Only a message's time to live, or without a retry queue the entity's
+// MaxDeliveryCount, ends one that is always postponed.
+func Postpone(delay time.Duration, cause error) error {
+	return pipeline.Postpone(delay, cause)
+}
+
 // Logger returns a logger whose lines carry the function, the message's id, the
 // attempt and the trace id. With an HTTP request's context it returns the app's
 // logger, and elsewhere [slog.Default].
@@ -55,9 +64,9 @@ func Logger(ctx context.Context) *slog.Logger {
 }
 
 // IdempotencyKey returns 64 hex digits that are the same on every attempt at a
-// message, and after a resubmit through a retry queue. They differ between messages,
-// even those that share an id, and between a topic's subscriptions. Store the key
-// with the work, under a unique constraint, and a repeat does nothing.
+// message, and after a resubmit or a restore. They differ between a topic's subscriptions,
+// and between messages, even those that share an id, unless SBFUNC_IDENTIFY_BY says
+// that they are one. Store the key with the work, and a repeat can do nothing.
 //
 // An endpoint gets it as the Idempotency-Key header, and a command as IDEMPOTENCY_KEY.
 // Each run of a timer has its own. Outside a process it is empty.

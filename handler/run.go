@@ -8,6 +8,7 @@ import (
 	"syscall"
 
 	"github.com/sbfunc/sbfunc/internal/app"
+	"github.com/sbfunc/sbfunc/internal/isolate"
 	"github.com/sbfunc/sbfunc/internal/program"
 	"github.com/sbfunc/sbfunc/internal/settings"
 )
@@ -20,9 +21,17 @@ const exitRestart = 200
 //
 // Under a host it never returns, so deferred calls do not run: use [WithCleanup].
 // With SBFUNC_STANDALONE it returns after a stop, and exits with 1 after any error.
+//
+// Unlike Run, Start keeps a message that crashes the program from harming the others. It
+// runs such a message in a child: a second copy of the program, in which main runs
+// again, and Start runs that one process and exits. SBFUNC_ISOLATE=false turns this off.
 func Start(functions Functions, options ...Option) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	p := newProgram(functions, options)
+	if isolate.IsChild() {
+		exit(p, p.RunAsChild(context.Background())) // a signal is the parent's to act on
+	}
+	p.AllowChildren()
 	if err := p.Run(ctx); err != nil || p.ServedHost() {
 		exit(p, err)
 	}
@@ -57,13 +66,15 @@ func Run(ctx context.Context, functions Functions, options ...Option) error {
 
 // exit ends the program. If it has served the host, it asks for a restart, with the port still open.
 func exit(p *program.Program, cause error) {
+	status := 0
 	if cause != nil {
 		p.LogFailure(cause)
+		status = 1
 	}
 	if p.ServedHost() {
-		os.Exit(exitRestart)
+		status = exitRestart
 	}
-	os.Exit(1)
+	os.Exit(status)
 }
 
 func newProgram(functions Functions, options []Option) *program.Program {

@@ -133,10 +133,9 @@ func TestEachAttemptHasASpanAndIsMeasured(t *testing.T) {
 		}
 		attributes := attribute.NewSet(span.Attributes()...)
 		for key, want := range map[attribute.Key]string{
-			"messaging.system": "servicebus", "messaging.destination.subscription.name": "billing", "messaging.message.id": "m1",
+			"messaging.destination.subscription.name": "billing", "messaging.message.id": "m1",
 			"messaging.system.name": "azure.servicebus", "server.address": "127.0.0.1", "server.port": "1",
-			"azure.servicebus.message.delivery_count":     test.count,
-			"messaging.servicebus.message.delivery_count": test.count, "sbfunc.outcome": test.outcome,
+			"azure.servicebus.message.delivery_count": test.count, "sbfunc.outcome": test.outcome,
 		} {
 			if got, _ := attributes.Value(key); got.String() != want {
 				t.Errorf("%s = %q, want %q", key, got.String(), want)

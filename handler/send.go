@@ -47,9 +47,10 @@ type Message struct {
 // the connection that SBFUNC_SEND_CONNECTION names, or else the trigger's. For a timer
 // or an HTTP function, that is the app's connection if it has only one.
 //
-// In a process, Send checks the message and keeps a copy. The kept messages go out in
-// order once the process has succeeded, and before its reply. If it fails, none does.
-// If sending fails, so does the attempt, and its final reason is SendFailed. An empty
+// In a process, Send checks the message and keeps a copy. The kept messages go out once
+// the process has succeeded, in order for each entity, and before its reply. If it fails,
+// none does. An outage only delays them. A message that the broker will never take is
+// SendFailed at once, and one for a missing or full entity after the attempts. An empty
 // MessageID is derived from the idempotency key, the entity and the message's position,
 // so a destination with duplicate detection drops what a second attempt repeats.
 // One attempt may send 10,000 messages, of 100 MB together. Whether a message is too

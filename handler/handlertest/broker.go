@@ -2,6 +2,7 @@ package handlertest
 
 import (
 	"context"
+	"maps"
 	"strings"
 	"time"
 
@@ -13,25 +14,27 @@ import (
 	"github.com/sbfunc/sbfunc/reply"
 )
 
-// namespace gives what is sent to the broker of the message that it is sent for, by that message's key.
-type namespace map[string]*broker
+// namespace is the brokers of the messages that are being delivered, in their order.
+type namespace struct{ brokers []*broker }
 
-func (ns namespace) Send(ctx context.Context, entity string, messages ...*message.Message) (int, error) {
-	for _, m := range messages {
-		ns[pipeline.Key(ctx)].accept(entity, m)
+func (ns *namespace) Send(ctx context.Context, entity string, messages ...*message.Message) (int, error) {
+	for i, m := range messages {
+		if err := ns.brokers[pipeline.Position(ctx)].accept(entity, m); err != nil {
+			return i, err
+		}
 	}
 	return len(messages), nil
 }
 
 // destination is the namespace as handler.Send reaches it.
-type destination namespace
+type destination struct{ *namespace }
 
 func (d destination) Send(ctx context.Context, entity string, messages ...*message.Message) (int, error) {
-	return d[pipeline.Key(ctx)].sent.Send(ctx, entity, messages...)
+	return d.brokers[pipeline.Position(ctx)].sent.Send(ctx, entity, messages...)
 }
 
-// broker holds one message, or the copy that took its place. It never fails, and
-// writes what it is told into a result.
+// broker holds one message, or the copy that took its place. It is never away, and
+// writes what it is told into a result. It is also the message's lock and its clock.
 type broker struct {
 	settings Settings
 	// now starts when the message was enqueued, so that a saved one has not expired, and skips each wait.
@@ -46,32 +49,49 @@ type broker struct {
 }
 
 func newBroker(m *message.Message, s Settings) *broker {
-	return &broker{settings: s, now: m.EnqueuedTime, message: m, holdsMessage: true}
+	return &broker{settings: s, now: m.EnqueuedTime, sent: outbox{maxSize: s.MaxMessageSize}, message: m, holdsMessage: true}
 }
 
-func (b *broker) isEmpty() bool { return !b.holdsMessage }
+// maxAttempts ends a message that is always postponed.
+const maxAttempts = 10_000
+
+func (b *broker) isDone() bool { return !b.holdsMessage || len(b.result.Attempts) == maxAttempts }
 
 func (b *broker) deliver() pipeline.Delivery {
 	b.message.DeliveryCount++
 	m := *b.message // a process that ignores its deadline may still be reading the last delivery
 	m.LockToken = uuid.New()
-	d := pipeline.Delivery{Message: &m, Arrived: time.Now(), FromRetryQueue: b.isCopy, Now: b.now}
+	var lock pipeline.Lock
 	if !b.settings.Sessions || b.isCopy {
-		d.Settler = b
+		lock = b
 	}
-	return d
+	return pipeline.Delivery{Message: &m, Lease: pipeline.NewLease(lock), Arrived: time.Now(), Clock: b}
 }
 
 func (b *broker) settle(ended pipeline.Result) {
 	if !b.carriesVerdict {
-		b.result.Attempts = append(b.result.Attempts, Attempt{Err: ended.Err, Hold: ended.Hold + ended.Delay, Rescheduled: ended.Outcome == pipeline.Rescheduled})
+		b.result.Attempts = append(b.result.Attempts, Attempt{Err: ended.Err, Hold: ended.Wait, Rescheduled: ended.Outcome == pipeline.Rescheduled})
 	}
-	b.now = b.now.Add(ended.Hold + ended.Delay)
 	b.carriesVerdict = ended.Outcome == pipeline.HandedOver
-	b.holdsMessage = b.carriesVerdict || ended.Outcome == pipeline.Retrying || ended.Outcome == pipeline.Rescheduled
-	if ended.Outcome == pipeline.Failed && b.settings.Sessions {
-		b.result.DeadLetter = &DeadLetter{Reason: "MaxDeliveryCountExceeded", Description: "The broker dead-lettered it. The log has the reason, " + ended.Reason + "."}
+	switch ended.Outcome {
+	case pipeline.Rescheduled:
+		b.now = b.now.Add(ended.Wait)
+	case pipeline.Retrying, pipeline.Postponed, pipeline.HandedOver:
+	case pipeline.Failed:
+		if b.settings.Sessions {
+			b.result.DeadLetter = &DeadLetter{Reason: "MaxDeliveryCountExceeded", Description: "The broker dead-lettered it. The log has the reason, " + ended.Reason + "."}
+		}
+		fallthrough
+	default:
+		b.holdsMessage = false
 	}
+}
+
+func (b *broker) Now() time.Time { return b.now }
+
+func (b *broker) After(wait time.Duration) <-chan time.Time {
+	b.now = b.now.Add(wait)
+	return time.After(0)
 }
 
 func (*broker) Renew(context.Context) (time.Time, error) {
@@ -80,16 +100,25 @@ func (*broker) Renew(context.Context) (time.Time, error) {
 
 func (*broker) Complete(context.Context) error { return nil }
 
+func (b *broker) Abandon(_ context.Context, properties map[string]any) error {
+	b.message.Properties = maps.Clone(b.message.Properties)
+	maps.Copy(b.message.Properties, properties)
+	return nil
+}
+
 func (b *broker) DeadLetter(_ context.Context, reason, description string) error {
 	b.result.DeadLetter = &DeadLetter{Reason: reason, Description: description}
 	return nil
 }
 
 // accept takes a copy or a reply.
-func (b *broker) accept(entity string, r *message.Message) {
+func (b *broker) accept(entity string, r *message.Message) error {
 	if strings.EqualFold(entity, b.settings.RetryQueue) {
 		b.message, b.isCopy = r, true
-		return
+		return nil
+	}
+	if err := checkSize(r, b.settings.MaxMessageSize); err != nil {
+		return err
 	}
 	status, _ := r.Properties[reply.StatusProperty].(string)
 	b.result.Replies = append(b.result.Replies, Reply{
@@ -104,4 +133,5 @@ func (b *broker) accept(entity string, r *message.Message) {
 		TimeToLive:           r.TimeToLive,
 		ScheduledEnqueueTime: r.ScheduledEnqueueTime,
 	})
+	return nil
 }

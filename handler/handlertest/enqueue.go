@@ -2,18 +2,22 @@ package handlertest
 
 import (
 	"cmp"
+	"crypto/rand"
 	"encoding/json"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
+	"weak"
 
 	"github.com/sbfunc/sbfunc/internal/format/content"
 	"github.com/sbfunc/sbfunc/internal/message"
+	"github.com/sbfunc/sbfunc/internal/settings"
 	"github.com/sbfunc/sbfunc/trigger"
 )
 
 // enqueue returns data as a broker would hold it, and as the host would pass it on.
-func enqueue(data *trigger.Data, number int, sessions bool) *message.Message {
+func enqueue(data *trigger.Data, number int, f settings.Function) *message.Message {
 	// The host sends properties as JSON, which is what makes an int an int64 and a date a string.
 	var sent trigger.Data
 	encoded, err := json.Marshal(trigger.Data{Properties: data.Properties})
@@ -42,7 +46,7 @@ func enqueue(data *trigger.Data, number int, sessions bool) *message.Message {
 		EnqueuedTime:     cmp.Or(sent.EnqueuedTimeUTC(), time.Now().UTC().Truncate(time.Second)),
 		ExpiresAt:        sent.ExpiresAtUTC(),
 	}
-	if sessions {
+	if f.Sessions {
 		m.SessionID = cmp.Or(m.SessionID, "session-1")
 	}
 	if ttl := sent.TimeToLive(); ttl > 0 && m.ExpiresAt.IsZero() {
@@ -53,5 +57,24 @@ func enqueue(data *trigger.Data, number int, sessions bool) *message.Message {
 			m.Properties[name] = value
 		}
 	}
+
+	id := m.Identity(f.Connection.Namespace, entityName)
+	id.Key = message.DeriveID(origin(data), string(encoded)+data.Body)
+	if sent.MessageID() == "" && f.IdentifyBy == trigger.MessageID { // as if its sender had given it a random one
+		m.MessageID, id.MessageID = id.Key[:32], id.Key[:32]
+	}
+	m.Properties[message.KeyProperty] = id.Property()
 	return m
+}
+
+// origins has a random name for each message that has none of its own.
+var origins sync.Map
+
+// origin tells two payments of one amount apart, though nothing in them does.
+func origin(data *trigger.Data) string {
+	if data.MessageID() != "" || data.SequenceNumber() != 0 {
+		return ""
+	}
+	name, _ := origins.LoadOrStore(weak.Make(data), rand.Text())
+	return name.(string)
 }

@@ -13,6 +13,8 @@ import (
 
 	"github.com/sbfunc/sbfunc/handler"
 	"github.com/sbfunc/sbfunc/internal/pipeline"
+	"github.com/sbfunc/sbfunc/internal/program"
+	"github.com/sbfunc/sbfunc/internal/settings"
 	"github.com/sbfunc/sbfunc/trigger"
 )
 
@@ -26,7 +28,7 @@ type Result struct {
 	DeadLetter *DeadLetter
 }
 
-// Attempt is one delivery.
+// Attempt is one delivery. One that was postponed is listed too, though it spends none.
 type Attempt struct {
 	// Err is nil if the attempt succeeded. It wraps the process's own error.
 	Err error
@@ -59,10 +61,13 @@ type DeadLetter struct {
 	Description string
 }
 
-// Run delivers message to process until it succeeds, fails for good, or ctx ends.
-// Deliveries count from 1 whatever message says, and the process sees each custom
+// Run delivers message to process until it succeeds, fails for good, has had 10,000
+// attempts, or ctx ends. Deliveries count from 1 whatever message says, and the process sees each custom
 // property with the type that the host would give it. Run does not change message.
 // If ctx ends, the last attempt's error wraps ctx's, and nothing is dead-lettered.
+//
+// Give Run the same message again, or an equal one that has an id, to test a repeat: it has
+// the same idempotency key. Any other message has another.
 //
 // It panics if a property is of a type that no message can have, or if the handler
 // would refuse to start with these settings.
@@ -80,37 +85,30 @@ func RunBatch(ctx context.Context, process handler.Process, messages []*trigger.
 }
 
 func run(ctx context.Context, process handler.Process, messages []*trigger.Data, s Settings, batch bool) []Result {
-	for _, wrap := range slices.Backward(s.Middleware) {
-		process = wrap(process)
-	}
 	f := s.function(messages, batch)
-	ns := namespace{}
 	var brokers []*broker
+	seen := map[string]bool{}
 	for i, data := range messages {
-		b := newBroker(enqueue(data, i+1, s.Sessions), s)
-		key := b.message.Key(f.Connection.Namespace, f.Entity.String())
-		if ns[key] != nil {
-			panic(fmt.Sprintf("handlertest: the batch has the message %q twice", b.message.MessageID))
+		m := enqueue(data, i+1, f)
+		key := m.Key("", "")
+		if seen[key] {
+			panic(fmt.Sprintf("handlertest: the batch has the message %q twice", m.MessageID))
 		}
-		ns[key], brokers = b, append(brokers, b)
+		seen[key], brokers = true, append(brokers, newBroker(m, s))
 	}
-	p := pipeline.New(pipeline.Config{
-		Function:    f,
-		Process:     process,
-		Sender:      ns,
-		Destination: pipeline.Destination{Namespace: f.Connection.Namespace, Sender: destination(ns)},
-		Log:         cmp.Or(s.Logger, slog.New(slog.DiscardHandler)),
-	})
+	ns := new(namespace)
+	p := newPipeline(f, process, s, ns)
 
-	for held := slices.Clone(brokers); len(held) > 0; held = slices.DeleteFunc(held, (*broker).isEmpty) {
+	for held := slices.Clone(brokers); len(held) > 0; held = slices.DeleteFunc(held, (*broker).isDone) {
+		isCopy := held[0].isCopy
+		ns.brokers = slices.DeleteFunc(slices.Clone(held), func(b *broker) bool { return b.isCopy != isCopy })
 		var deliveries []pipeline.Delivery
-		for _, b := range held {
+		for _, b := range ns.brokers {
 			deliveries = append(deliveries, b.deliver())
 		}
-		if batch {
-			p.HandleBatch(ctx, deliveries, func(i int, r pipeline.Result) { held[i].settle(r) })
-		} else {
-			held[0].settle(p.Handle(ctx, deliveries[0]))
+		way := &pipeline.Way{Together: batch, Ordered: s.Sessions && !isCopy, Answered: s.Sessions, RetryQueue: isCopy, RunsOnce: true}
+		for i, r := range p.Handle(ctx, way, deliveries...) {
+			ns.brokers[i].settle(r)
 		}
 	}
 	results := make([]Result, len(brokers))
@@ -119,4 +117,20 @@ func run(ctx context.Context, process handler.Process, messages []*trigger.Data,
 		results[i].Sent = b.sent.messages
 	}
 	return results
+}
+
+func newPipeline(f settings.Function, process handler.Process, s Settings, ns *namespace) *pipeline.Pipeline {
+	var options program.Options
+	handler.WithMiddleware(s.Middleware...)(&options)
+	if s.FinalFailure != nil {
+		handler.WithFinalFailure(s.FinalFailure)(&options)
+	}
+	return pipeline.New(pipeline.Config{
+		Function:     f,
+		Process:      program.Chain(process, options.Middleware),
+		FinalFailure: options.FinalFailure,
+		Sender:       ns,
+		Destination:  pipeline.Destination{Namespace: f.Connection.Namespace, Sender: destination{ns}},
+		Log:          cmp.Or(s.Logger, slog.New(slog.DiscardHandler)),
+	})
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/sbfunc/sbfunc/handler"
 	"github.com/sbfunc/sbfunc/handler/handlertest"
 	"github.com/sbfunc/sbfunc/trigger"
 )
@@ -142,5 +143,63 @@ func TestTheTestsOwnDeadlineIsNoFailure(t *testing.T) {
 	}, &trigger.Data{}, handlertest.Settings{})
 	if result.DeadLetter != nil || len(result.Attempts) != 1 || !errors.Is(result.Attempts[0].Err, context.DeadlineExceeded) {
 		t.Errorf("got %+v", result)
+	}
+}
+
+func TestOnlyARepeatHasTheSameIdempotencyKey(t *testing.T) {
+	key := func(data *trigger.Data, s handlertest.Settings) (key string) {
+		handlertest.Run(t.Context(), func(ctx context.Context, _ *trigger.Data) (any, error) {
+			key = handler.IdempotencyKey(ctx)
+			return nil, nil
+		}, data, s)
+		return key
+	}
+	named := func(id, body string) *trigger.Data {
+		return &trigger.Data{Body: body, Properties: map[string]any{trigger.MessageID: id}}
+	}
+	payment, byID := &trigger.Data{Body: "100"}, handlertest.Settings{IdentifyBy: trigger.MessageID}
+	for name, test := range map[string]struct {
+		first, second *trigger.Data
+		settings      handlertest.Settings
+		same          bool
+	}{
+		"the same message":           {first: payment, second: payment, same: true},
+		"an equal one with an id":    {first: named("a", "100"), second: named("a", "100"), same: true},
+		"a sender's repeat":          {named("a", "100"), named("a", "100.0"), byID, true},
+		"another of the same amount": {first: payment, second: &trigger.Data{Body: "100"}},
+		"the same, identified by id": {payment, &trigger.Data{Body: "100"}, byID, false},
+		"another with the same id":   {first: named("a", "100"), second: named("a", "200")},
+	} {
+		if same := key(test.first, test.settings) == key(test.second, test.settings); same != test.same {
+			t.Errorf("%s has the same key: %v", name, same)
+		}
+	}
+}
+
+func TestASendMustFitTheNamespace(t *testing.T) {
+	large := func(ctx context.Context, _ *trigger.Data) (any, error) {
+		return nil, handler.Send(ctx, "events", handler.Message{Body: make([]byte, 2<<20)})
+	}
+	got := handlertest.Run(t.Context(), large, new(trigger.Data), handlertest.Settings{RetryOnError: true})
+	if len(got.Attempts) != 1 || got.DeadLetter == nil || got.DeadLetter.Reason != "SendFailed" {
+		t.Errorf("on Standard, got %+v", got.Attempts)
+	}
+	if got := handlertest.Run(t.Context(), large, new(trigger.Data), handlertest.Settings{MaxMessageSize: 100 << 20}); len(got.Sent) != 1 {
+		t.Errorf("on Premium, got %+v", got.Attempts)
+	}
+}
+
+func TestAPostponementSpendsNoAttemptAndTheCleanUpCanSend(t *testing.T) {
+	runs := 0
+	got := handlertest.Run(t.Context(), func(context.Context, *trigger.Data) (any, error) {
+		if runs++; runs <= 9 {
+			return nil, handler.Postpone(time.Hour, nil)
+		}
+		return nil, errors.New("declined")
+	}, new(trigger.Data), handlertest.Settings{FinalFailure: func(ctx context.Context, _ *trigger.Data, f handler.Failure) error {
+		return handler.Send(ctx, "events", handler.Message{Body: f.Attempts})
+	}})
+	if len(got.Attempts) != 10 || got.Attempts[8].Hold != time.Hour || len(got.Sent) != 1 || got.Sent[0].Body != "1" {
+		t.Errorf("got %+v", got)
 	}
 }

@@ -1,7 +1,9 @@
 package handlertest
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -29,6 +31,7 @@ type Sent struct {
 
 // Serve has the handler of an app's HTTP functions answer one request, which may come
 // from [httptest.NewRequest]. It returns the response, and what h gave to handler.Send.
+// That fails for a message over 256 KB, as on a Standard namespace.
 func Serve(h http.Handler, r *http.Request) (*httptest.ResponseRecorder, []Sent) {
 	var sent outbox
 	attempt := pipeline.NewRequest(pipeline.Destination{Sender: &sent}, slog.New(slog.DiscardHandler), nil)
@@ -39,6 +42,7 @@ func Serve(h http.Handler, r *http.Request) (*httptest.ResponseRecorder, []Sent)
 
 // outbox takes each message that is sent.
 type outbox struct {
+	maxSize  int
 	mu       sync.Mutex
 	messages []Sent
 }
@@ -46,7 +50,10 @@ type outbox struct {
 func (o *outbox) Send(_ context.Context, entity string, messages ...*message.Message) (int, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for _, m := range messages {
+	for i, m := range messages {
+		if err := checkSize(m, o.maxSize); err != nil {
+			return i, err
+		}
 		o.messages = append(o.messages, Sent{
 			Entity: entity, Body: m.Body, ContentType: m.ContentType, Label: m.Label,
 			MessageID: m.MessageID, CorrelationID: m.CorrelationID, SessionID: m.SessionID, PartitionKey: m.PartitionKey,
@@ -55,4 +62,11 @@ func (o *outbox) Send(_ context.Context, entity string, messages ...*message.Mes
 		})
 	}
 	return len(messages), nil
+}
+
+func checkSize(m *message.Message, maxSize int) error {
+	if maxSize = cmp.Or(maxSize, 256<<10); m.Size() > maxSize {
+		return fmt.Errorf("%w: it has %d KB, and the namespace takes %d KB (Settings.MaxMessageSize)", message.ErrUnsendable, m.Size()>>10, maxSize>>10)
+	}
+	return nil
 }

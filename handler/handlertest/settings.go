@@ -2,6 +2,7 @@ package handlertest
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -31,12 +32,18 @@ type Settings struct {
 	DefaultReplyQueue string
 	// ReplyAllow are the patterns that a ReplyTo must match, if there are any.
 	ReplyAllow []string
+	IdentifyBy string
+
+	// MaxMessageSize is the most bytes that the namespace takes in a send or a reply. The default is Standard's 256 KB.
+	MaxMessageSize int
 
 	// Sessions is isSessionsEnabled in function.json. A message with no session id gets "session-1".
 	Sessions bool
 
 	// Middleware wraps the process, as handler.WithMiddleware does.
 	Middleware []func(handler.Process) handler.Process
+	// FinalFailure is what handler.WithFinalFailure takes.
+	FinalFailure func(context.Context, *trigger.Data, handler.Failure) error
 	// Logger receives the log, which is otherwise dropped.
 	Logger *slog.Logger
 }
@@ -87,6 +94,7 @@ func (s Settings) values() settings.Values {
 		ReplyErrors:        ifSet(s.ReplyErrors),
 		DefaultReplyQueue:  cmp.Or(s.DefaultReplyQueue, "replies-default"),
 		ReplyAllow:         strings.Join(s.ReplyAllow, ","),
+		IdentifyBy:         s.IdentifyBy,
 		LockDuration:       settings.DefaultLockDuration.String(),
 	}
 }

@@ -100,6 +100,7 @@ func (l bookedLock) note(call string) error {
 func (l bookedLock) Renew(context.Context) (time.Time, error) {
 	return time.Now().Add(6 * time.Second), l.note("renew")
 }
+func (l bookedLock) Abandon(context.Context, map[string]any) error        { return l.note("abandon") }
 func (l bookedLock) Complete(context.Context) error                       { return l.note("complete") }
 func (l bookedLock) DeadLetter(_ context.Context, reason, _ string) error { return l.note(reason) }
 
@@ -107,12 +108,12 @@ func newBatchHandler(book *lockBook, log *slog.Logger, process pipeline.Process)
 	f := settings.Function{
 		Function:   app.Function{Name: "Orders", Batch: true},
 		Policy:     settings.Policy{RetryOnError: true, MaxAttempts: 5},
-		RetryQueue: "retries", FunctionTimeout: time.Hour, MaxAutoLockRenewal: time.Second, MaxConcurrent: 32, LockDuration: time.Minute,
+		RetryQueue: "retries", FunctionTimeout: time.Hour, MaxAutoLockRenewal: time.Second, MaxConcurrent: 32, LockDuration: 6 * time.Second,
 	}
 	return customhandler.NewHandler([]customhandler.Function{{
-		Name: f.Name, Binding: binary, Batch: true,
+		Name: f.Name, Binding: binary, Way: &pipeline.Way{Answered: true, Together: true, Unrenewed: true},
 		Pipeline: pipeline.New(pipeline.Config{Function: f, Process: process, Sender: book, Log: log}),
-		Settler:  func(token uuid.UUID) pipeline.Settler { return bookedLock{book, token} },
+		Lock:     func(token uuid.UUID) pipeline.Lock { return bookedLock{book, token} },
 	}}, log)
 }
 
@@ -126,10 +127,10 @@ func TestABatchsStatusAndLocks(t *testing.T) {
 	}{
 		"each has an outcome": {0, nil, http.StatusOK, map[string][]string{fraud: {"Fraud"}}},
 		"one has no copy": {0, errors.New("full"), http.StatusInternalServerError, map[string][]string{
-			done: {"complete"}, slow: {"complete"}, fraud: {"Fraud"},
+			done: {"complete"}, slow: {"complete"}, fraud: {"Fraud"}, failing: {"abandon"},
 		}},
 		"one is slow": {5 * time.Second, nil, http.StatusOK, map[string][]string{
-			done: {"renew", "renew", "renew"}, slow: {"renew", "renew"}, fraud: {"Fraud"}, failing: {"renew", "renew"},
+			done: {"renew", "renew"}, slow: {"renew", "renew"}, fraud: {"Fraud"}, failing: {"renew", "renew"},
 		}},
 	} {
 		synctest.Test(t, func(t *testing.T) {

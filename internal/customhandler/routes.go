@@ -21,18 +21,18 @@ type Function struct {
 	Name     string
 	Binding  Binding
 	Pipeline *pipeline.Pipeline
-	Batch    bool
-	// RetryQueue marks a retry function, which shares its owner's pipeline.
-	RetryQueue bool
-	// Settler settles by lock token. It is nil with sessions, where only the host can.
-	Settler func(token uuid.UUID) pipeline.Settler
+	Way      *pipeline.Way
+	// Lock is nil with sessions, where only the host can settle.
+	Lock func(token uuid.UUID) pipeline.Lock
 }
 
 // NewFunction returns the route by which the host's deliveries for f reach p. side is nil for a timer.
 func NewFunction(f app.Function, p *pipeline.Pipeline, side *servicebus.SidePath) Function {
-	route := Function{Name: f.Name, Binding: Binding{Name: f.Binding, Binary: f.Binary}, Pipeline: p, Batch: f.Batch, RetryQueue: f.Name != p.Function.Name}
+	way := &pipeline.Way{Answered: true, Together: f.Batch, Unrenewed: f.Batch, Ordered: f.Sessions, RetryQueue: f.Name != p.Function.Name}
+	route := Function{Name: f.Name, Binding: Binding{Name: f.Binding, Binary: f.Binary}, Pipeline: p, Way: way}
 	if side != nil && !f.Sessions {
-		route.Settler = func(token uuid.UUID) pipeline.Settler { return side.Lock(token) }
+		route.Lock = func(token uuid.UUID) pipeline.Lock { return side.Lock(token) }
+		way.Peek = side.Peek
 	}
 	return route
 }

@@ -33,6 +33,7 @@ func newHandler(log io.Writer, process pipeline.Process) http.Handler {
 	return customhandler.NewHandler([]customhandler.Function{{
 		Name:     f.Name,
 		Binding:  customhandler.Binding{Name: "message", Binary: true},
+		Way:      &pipeline.Way{Answered: true},
 		Pipeline: pipeline.New(pipeline.Config{Function: f, Process: process, Log: logger}),
 	}}, logger)
 }

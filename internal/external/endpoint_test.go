@@ -82,7 +82,9 @@ func TestRequestIsTheRESTForm(t *testing.T) {
 
 func TestStatusDecides(t *testing.T) {
 	t.Parallel()
-	held := func(d time.Duration) pipeline.Decision { return pipeline.Decision{Action: pipeline.Retry, Hold: d} }
+	held := func(d time.Duration) pipeline.Decision {
+		return pipeline.Decision{Action: pipeline.Reschedule, Wait: d}
+	}
 	for _, tc := range []struct {
 		status     int
 		retryAfter string

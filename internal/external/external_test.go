@@ -40,17 +40,17 @@ func newAttempt(t *testing.T) (context.Context, *loggedAttempt) {
 
 // decide returns what the pipeline makes of err on a second delivery, with retry on.
 func decide(err error) pipeline.Decision {
-	return pipeline.Decide(settings.Policy{RetryOnError: true, MaxAttempts: 5}, pipeline.Facts{Count: 2, LockDuration: usualHold}, err)
+	return pipeline.Decide(settings.Policy{RetryOnError: true, MaxAttempts: 5}, pipeline.Facts{Attempt: 2, Can: pipeline.Abilities{DeadLetter: true, Copy: true}, LockDuration: usualHold}, err)
 }
 
 var (
-	retried  = pipeline.Decision{Action: pipeline.Retry, Hold: usualHold}
+	retried  = pipeline.Decision{Action: pipeline.Reschedule, Wait: usualHold}
 	rejected = pipeline.Decision{Action: pipeline.GiveUp, Reason: reply.ReasonRejected}
 )
 
 func checkFailure(t *testing.T, err error, want pipeline.Decision, texts ...string) {
 	t.Helper()
-	if got := decide(err); got.Action != want.Action || got.Reason != want.Reason || got.Action == pipeline.Retry && got.Hold != want.Hold {
+	if got := decide(err); got.Action != want.Action || got.Reason != want.Reason || got.Wait != want.Wait {
 		t.Fatalf("%v leads to %+v, want %+v", err, got, want)
 	}
 	for _, text := range texts {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/sbfunc/sbfunc/handler"
+	"github.com/sbfunc/sbfunc/internal/message"
 	"github.com/sbfunc/sbfunc/internal/pipeline"
 	"github.com/sbfunc/sbfunc/internal/settings"
 	"github.com/sbfunc/sbfunc/trigger"
@@ -32,8 +33,19 @@ func (r *rig) batch(labels ...string) []ending {
 		m.MessageID = strconv.Itoa(i)
 		deliveries = append(deliveries, r.delivery(m))
 	}
-	start, endings := time.Now(), make([]ending, len(labels))
-	r.HandleBatch(r.t.Context(), deliveries, func(i int, result pipeline.Result) { endings[i] = ending{result.Outcome, time.Since(start)} })
+	return r.together(deliveries...)
+}
+
+func (r *rig) together(deliveries ...pipeline.Delivery) []ending {
+	start, endings := time.Now(), make([]ending, len(deliveries))
+	for i := range deliveries {
+		deliveries[i].Ended = func() { endings[i].after = time.Since(start) }
+	}
+	way := r.way(deliveries[0].Message)
+	way.Together = true
+	for i, result := range r.Handle(r.t.Context(), way, deliveries...) {
+		endings[i].outcome = result.Outcome
+	}
 	return endings
 }
 
@@ -164,37 +176,100 @@ func TestAStuckCallIsOneStuckSlot(t *testing.T) {
 	})
 }
 
-func TestUnderTheThrottleABatchStartsOneMessageASecond(t *testing.T) {
+func numbered(n int) []string { return make([]string, n) }
+
+func TestAFailedCallCountsOnceForTheThrottleWhichKeepsBatchesWhole(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var c calls
-		r := newRig(t, func(f *settings.Function) { f.RetryQueue, f.ThrottleAfter = "retries", 1 },
+		r := newRig(t, func(f *settings.Function) { f.RetryQueue, f.ThrottleAfter = "retries", 2 },
 			c.process(func(context.Context, []*handler.Item) error { return errFailed }))
-		r.batch("")
-		got := r.batch("", "", "")
-		if last := slices.MaxFunc(got, func(a, b ending) int { return int(a.after - b.after) }); last.after != 3*time.Second || len(c.ids) != 4 || strings.Contains(r.logged(), "timed out") {
-			t.Errorf("got %v, with the calls %q", got, c.ids)
+		for range 2 {
+			if strings.Contains(r.logged(), "throttle on") {
+				t.Fatal("one call has tripped the throttle")
+			}
+			r.batch(numbered(500)...)
+		}
+		if got := r.batch(numbered(500)...); len(c.ids) != 3 || got[499] != (ending{pipeline.Rescheduled, time.Second}) {
+			t.Errorf("three batches made %d calls, and the last message ended %v", len(c.ids), got[499])
 		}
 	})
 }
 
-func TestABatchThatKeepsReturningIsSplitUp(t *testing.T) {
-	r := newRig(t, withRetryQueue, succeed)
-	outcomes := make([]pipeline.Outcome, 3)
-	r.HandleBatch(t.Context(), []pipeline.Delivery{r.delivery(delivery(5)), r.delivery(delivery(6)), r.delivery(delivery(6))},
-		func(i int, result pipeline.Result) { outcomes[i] = result.Outcome })
-	if !slices.Equal(outcomes, []pipeline.Outcome{pipeline.Completed, pipeline.Rescheduled, pipeline.Rescheduled}) ||
-		r.copies[0].ScheduledEnqueueTime.Equal(r.copies[1].ScheduledEnqueueTime) {
-		t.Fatalf("got %v, with the copies %+v", outcomes, r.copies)
-	}
-	r.steps = nil
-	r.expect(onRetryQueue(r.copies[0]), pipeline.Completed, "process", "reply ok")
-	r.wantLogged("attempt=1", "copy=1", "outcome=completed")
+func TestCopiesThatFailedTogetherAreDueTogether(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, withRetryQueue, new(calls).process(func(context.Context, []*handler.Item) error { return pipeline.RetryAfter(time.Hour, nil) }))
+		r.batch(numbered(100)...)
+		if len(r.copies) != 100 || len(slices.CompactFunc(r.copies, func(a, b message.Message) bool { return a.ScheduledEnqueueTime.Equal(b.ScheduledEnqueueTime) })) != 1 {
+			t.Errorf("%d copies, which are not all due at one time", len(r.copies))
+		}
+	})
+}
 
-	again, unreadable := onRetryQueue(r.copies[0]), r.delivery(delivery(6))
-	again.DeliveryCount, unreadable.Unreadable = 6, errFailed
-	r.HandleBatch(t.Context(), []pipeline.Delivery{r.delivery(again), unreadable}, func(i int, result pipeline.Result) { outcomes[i] = result.Outcome })
-	if !slices.Equal(outcomes[:2], []pipeline.Outcome{pipeline.Rescheduled, pipeline.DeadLettered}) {
-		t.Errorf("a copy and an unreadable message ended %v", outcomes[:2])
+func TestMiddlewareWithAPoolDoesNotDeadlockABatch(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var c calls
+		next, pool := c.process(func(context.Context, []*handler.Item) error { return nil }), make(chan struct{}, 10)
+		r := newRig(t, func(f *settings.Function) { f.RetryQueue, f.MaxConcurrent = "retries", 16 }, func(ctx context.Context, data *trigger.Data) (any, error) {
+			pool <- struct{}{}
+			defer func() { <-pool }()
+			return next(ctx, data)
+		})
+		for i, got := range r.batch(numbered(100)...) {
+			if got != (ending{pipeline.Completed, time.Second}) {
+				t.Fatalf("message %d ended %v", i, got)
+			}
+		}
+		if len(c.ids) != 10 {
+			t.Errorf("%d calls", len(c.ids))
+		}
+	})
+}
+
+func TestABatchWhoseCopiesCannotBeSentKeepsToTheWaits(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var runs []time.Duration
+		start := time.Now()
+		r := newRig(t, withRetryQueue, func(_ context.Context, data *trigger.Data) (any, error) {
+			if data.MessageID() != "m1" {
+				return nil, nil
+			}
+			runs = append(runs, time.Since(start))
+			return nil, errFailed
+		})
+		r.fault("copy", message.ErrRefused)
+		m := delivery(1)
+		for range 5 {
+			healthy := delivery(1)
+			healthy.MessageID, r.steps = "healthy", nil
+			got := r.together(r.delivery(m), r.delivery(healthy))
+			if m = r.again(m); got[1] != (ending{pipeline.Completed, 0}) || !slices.Contains(r.steps, "complete") {
+				t.Errorf("its neighbour ended %v after %q", got[1], r.steps)
+			}
+		}
+		if want := []time.Duration{0, 0, time.Minute, 2 * time.Minute, 3 * time.Minute}; !slices.Equal(runs, want) {
+			t.Errorf("it ran at %v, want %v", runs, want)
+		}
+	})
+}
+
+func TestAMessageThatKeepsReturningBecomesAFreshCopy(t *testing.T) {
+	r := newRig(t, withRetryQueue, succeed)
+	r.expect(unrecorded(5), pipeline.Completed, "process", "reply ok")
+	r.expect(unrecorded(6), pipeline.Rescheduled, "copy")
+	r.expect(unrecorded(6), pipeline.Rescheduled, "copy")
+	if r.copies[0].ScheduledEnqueueTime.Equal(r.copies[1].ScheduledEnqueueTime) {
+		t.Errorf("with no children, suspects must be parted: %+v", r.copies)
+	}
+	again := onRetryQueue(r.copies[0])
+	r.expect(again, pipeline.Completed, "process", "reply ok")
+	r.wantLogged("attempt=1", "copy=1", "outcome=completed")
+	again.DeliveryCount = 6
+	r.expect(again, pipeline.Rescheduled, "copy")
+
+	incomplete := r.delivery(unrecorded(6))
+	incomplete.Incomplete = errFailed
+	if got := r.together(incomplete); got[0].outcome != pipeline.DeadLettered {
+		t.Errorf("an incomplete message ended %v", got)
 	}
 }
 

@@ -10,8 +10,8 @@ import (
 
 const (
 	maxMargin = 30 * time.Second
-	// replyPatience and settlePatience are how long a passing fault is retried.
-	replyPatience  = time.Minute
+	// sendPatience and settlePatience are how long a passing fault is retried.
+	sendPatience   = time.Minute
 	settlePatience = 30 * time.Second
 	// forever stands in for no limit, and leaves room to add to it.
 	forever = 100 * 365 * 24 * time.Hour
@@ -32,7 +32,7 @@ func newBudget(f *settings.Function, arrived time.Time, lockDuration time.Durati
 	case f.ConsumeImmediately:
 		renewal = app.Unlimited // the process needs no lock
 	case inBatch:
-		renewal = app.Unlimited // the way in renews a batch's locks for as long as it takes
+		renewal = app.Unlimited // a batch's locks are renewed for as long as it takes
 	case renewal == 0:
 		renewal = lockDuration // renewal is off
 	}
@@ -55,24 +55,34 @@ func (b budget) lastStart(timeout time.Duration) time.Time {
 	return b.end.Add(-min(timeout, b.length/2))
 }
 
-// The side path's steps come in this order, and each may run one more fifth of
-// the margin past the budget. The last fifth is for the answer to the host.
-type step int
+// spare returns how long a message could still wait, and then have half of the budget to run.
+func (b budget) spare() time.Duration { return time.Until(b.end) - b.length/2 }
 
-const (
-	sendingKept step = iota + 1
-	sendingResult
-	settling
-	sendingError
+// tooLateToRun allows for the wait's having been timed by another instance's clock.
+func (b budget) tooLateToRun() bool { return b.spare() < -b.length/10 }
+
+// step is a call to the broker: how long it retries a passing fault, and how many
+// sixths of the margin it may run past the budget. The last sixth is for the answer to the host.
+type step struct {
+	patience time.Duration
+	sixths   time.Duration
+}
+
+// The steps, in the order in which they can follow each other.
+var (
+	sendingEffects = step{sendPatience, 1}
+	sendingResult  = step{sendPatience, 2}
+	cleaningUp     = step{sendPatience, 3}
+	peeking        = step{5 * time.Second, 3}
+	settling       = step{settlePatience, 4}
+	sendingError   = step{sendPatience, 5}
+	completing     = step{settlePatience, 5}
+	abandoning     = step{10 * time.Second, 5} // the message returns even without it
 )
 
-// context returns the context of a call on the side path. It outlives ctx, so
-// that neither a timeout nor a shutdown stops an outcome half-way.
+// context returns the context of a step. It outlives ctx, so that neither a timeout
+// nor a shutdown stops an outcome half-way.
 func (b budget) context(ctx context.Context, s step) (context.Context, context.CancelFunc) {
-	patience := replyPatience
-	if s == settling {
-		patience = settlePatience
-	}
-	left := time.Until(b.end) + b.margin/5*time.Duration(s)
-	return context.WithTimeout(context.WithoutCancel(ctx), min(patience, left))
+	left := time.Until(b.end) + b.margin/6*s.sixths
+	return context.WithTimeout(context.WithoutCancel(ctx), min(s.patience, left))
 }

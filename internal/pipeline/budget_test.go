@@ -34,14 +34,16 @@ func TestTheProcessEndsBeforeTheHostsLimits(t *testing.T) {
 	}
 }
 
-func TestAHoldEndsWithTheBudget(t *testing.T) {
+func TestAWaitEndsWithTheBudgetsOfTwoDeliveries(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, nil, func(context.Context, *trigger.Data) (any, error) {
-			time.Sleep(9 * time.Minute)
+			time.Sleep(time.Minute)
 			return nil, pipeline.RetryAfter(time.Hour, nil)
 		})
-		if result, _ := r.expect(delivery(1), pipeline.Retrying, "process"); result.Hold != 30*time.Second {
-			t.Errorf("hold %v, want what is left of 9m30s", result.Hold)
+		result, took := r.expect(delivery(1), pipeline.Retrying, "process", "abandon")
+		// The next delivery may wait for half of its budget, less the minute that the process takes.
+		if took != 9*time.Minute+30*time.Second || result.Wait != 8*time.Minute+30*time.Second+3*time.Minute+45*time.Second {
+			t.Errorf("the delivery took %v, and the wait is %v", took, result.Wait)
 		}
 	})
 }
@@ -53,20 +55,9 @@ func TestAStalledBrokerCannotOutlastTheHostsTimeout(t *testing.T) {
 			return "done at the last moment", nil
 		})
 		r.fault("reply ok", errStall)
-		r.fault("reply error", errStall)
-		if _, took := r.expect(delivery(1), pipeline.DeadLettered, "process", "reply ok", "dead-letter ReplyFailed", "reply error"); took >= 10*time.Minute {
-			t.Errorf("took %v", took)
-		}
-	})
-}
-
-func TestAReplyIsTriedForAMinute(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		r := newRig(t, nil, succeed)
-		r.fault("reply ok", errStall)
-		_, took := r.expect(delivery(1), pipeline.DeadLettered, "process", "reply ok", "dead-letter ReplyFailed", "reply error")
-		if took != time.Minute || !strings.HasPrefix(r.description, "the process succeeded") {
-			t.Errorf("took %v, and said %q", took, r.description)
+		r.fault("abandon", errStall)
+		if result, took := r.handle(t.Context(), delivery(1)); took >= 10*time.Minute || result.Outcome != pipeline.Postponed {
+			t.Errorf("took %v, and ended as %+v", took, result)
 		}
 	})
 }
@@ -80,11 +71,11 @@ func TestAProcessThatIgnoresItsDeadlineKeepsItsSlot(t *testing.T) {
 				return nil, nil
 			})
 
-		if _, took := r.expect(delivery(1), pipeline.Retrying, "process"); took > 2*time.Second {
+		if _, took := r.expect(delivery(1), pipeline.Retrying, "process", "abandon"); took > 2*time.Second {
 			t.Errorf("answered after %v", took)
 		}
 		// Waiting for a slot is not the message's fault, even on its last attempt.
-		if _, took := r.expect(delivery(5), pipeline.Interrupted); took != 9*time.Minute+29*time.Second {
+		if _, took := r.expect(delivery(5), pipeline.Interrupted, "abandon"); took != 9*time.Minute+29*time.Second {
 			t.Errorf("waited %v for a slot, want the budget less the timeout", took)
 		}
 		close(release)

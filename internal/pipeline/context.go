@@ -48,6 +48,9 @@ func Logger(ctx context.Context) *slog.Logger { return FromContext(ctx).Logger()
 // between messages, even those that share an id. It is empty outside an attempt.
 func Key(ctx context.Context) string { return FromContext(ctx).Key() }
 
+// Position returns which of the deliveries given to [Pipeline.Handle] an attempt's context belongs to.
+func Position(ctx context.Context) int { return FromContext(ctx).(*call).position }
+
 // noMessage is the Attempt of code that does not run for one message.
 type noMessage struct {
 	log        *slog.Logger

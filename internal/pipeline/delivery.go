@@ -1,150 +1,142 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"sync/atomic"
+	"time"
 
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/sbfunc/sbfunc/internal/message"
-	"github.com/sbfunc/sbfunc/reply"
 )
 
-// delivery is the state of one attempt. Its Message is the original, even when a copy arrived.
+// delivery is a message from its arrival to its end. Its Message is the original, even when a copy arrived.
 type delivery struct {
 	*Pipeline
 	Delivery
-	span    trace.Span
-	budget  budget
-	outbox  outbox
-	hasSlot atomic.Bool
 	member
-	lock *lockDuration // of the entity that it came from
+	way     *Way
+	arrived *message.Message // the copy, if one arrived
+	clock   Clock
+	lock    *lockDuration // of the entity that it came from
+	budget  budget
+	keys    keys
+	can     Abilities
 
 	retry    *message.Retry // nil unless a copy arrived
-	sent     *message.Retry // nil unless a copy was sent
 	notACopy error          // why a message from the retry queue cannot be believed
+	// record is what the next delivery will know.
+	record  message.Attempts
+	verdict *verdict // nil unless it has failed for good
+	work    *work    // nil unless its process has succeeded
 
-	replyTo  string // "" if there is no address to trust
-	noReply  error  // why nothing more can be sent to the caller, if there is a reason
-	consumed bool   // the broker no longer has the message
-	// recovered is closed when a success next lifts the throttle.
-	recovered <-chan struct{}
+	replyTo string // "" if there is no address to trust
+	noReply error  // why nothing more can be sent to the caller, if there is a reason
+	// lockLost means that a settlement was refused for it, where nothing renews the lock here.
+	lockLost bool
+	// waited means that a hold has used some of the budget before the run.
+	waited bool
+	// suspected means that it counts towards the quarantine.
+	suspected bool
 }
 
-// interruption is an attempt's end that is not the message's fault.
-type interruption struct{ error }
+// attempt is one pass through the stages. A delivery makes several only if it is postponed in place.
+type attempt struct {
+	*delivery
+	// number counts from 1, and rises only with a failure.
+	number int
+	began  time.Time
+	span   trace.Span
+	outbox outbox
+	root   call // of the outermost process
 
-func (i interruption) Unwrap() error { return i.error }
-
-func (p *Pipeline) newDelivery(in Delivery) *delivery {
-	d := &delivery{Pipeline: p, Delivery: in, lock: &p.lock}
-	if in.FromRetryQueue && !in.Message.Manual {
-		d.lock = &p.retryLock
-		d.openCopy()
-	}
-	return d
+	held  slotsHeld
+	child Child // nil if the process runs in this program
+	// deadline is the process's, whatever middleware makes of it.
+	deadline time.Time
+	// ran means that the process was called.
+	ran bool
+	due time.Time // of the copy that was sent, if one was
 }
 
-func (d *delivery) handle(ctx context.Context) Result {
-	verdict, judged := d.earlierVerdict()
-	if judged {
-		d.leaveBatch()
+func (d *delivery) deliver(ctx context.Context) Result {
+	ctx, cancel := d.Lease.guard(ctx)
+	defer cancel(nil)
+	d.learnLockDuration(ctx)
+	d.budget = newBudget(&d.Function, d.Arrived, d.lock.get(), d.way.Together)
+	for {
+		a := &attempt{delivery: d}
+		if decision, result := a.make(ctx); decision.Action != Again {
+			return a.settle(ctx, decision, result)
+		}
 	}
-	if judged && d.leftToBroker() {
-		return Result{Outcome: Skipped, Reason: verdict.Reason, Err: errors.New(verdict.Description)}
-	}
-	d.logArrival(ctx)
-	d.resolveReplyTo()
-	if !judged && d.leaveCrashingBatch(ctx) {
-		return Result{Outcome: Rescheduled, Err: errBatchKeepsReturning}
-	}
-
-	var err error
-	if judged {
-		err = DeadLetter(verdict.Reason, errors.New(verdict.Description))
-	} else {
-		err = d.attempt(ctx)
-	}
-	if _, ok := err.(interruption); ok { //nolint:errorlint // only the pipeline's own counts, which it never wraps
-		return d.giveBack(ctx, err)
-	}
-	return d.carryOut(ctx, Decide(d.Function.Policy, d.facts(), err), err)
 }
 
-// attempt returns nil once the work is done and the broker has accepted its reply.
-func (d *delivery) attempt(ctx context.Context) error {
-	if err := d.reasonNotToRun(); err != nil {
-		d.leaveBatch()
-		return err
-	}
-	work, err := d.run(ctx)
+func (a *attempt) make(ctx context.Context) (Decision, Result) {
+	err := a.awaitDue(ctx)
+	a.number, a.began, a.root = a.failures()+1, time.Now(), call{attempt: a, outbox: &a.outbox}
+	ctx, a.span = a.telemetry.start(ctx, a)
+	ctx = NewContext(ctx, &a.root)
+
 	if err == nil {
-		err = d.sendKept(ctx)
+		err = a.admit(ctx)
 	}
-	d.outbox.close()
-	d.throttle.record(ctx, d.Message.DeliveryCount, err)
-	if err != nil {
-		return err
+	if err == nil && a.work == nil {
+		err = a.run(ctx)
 	}
-	if err := d.sendResult(ctx, work); err != nil {
-		return DeadLetter(reply.ReasonReplyFailed, fmt.Errorf("the process succeeded, but its reply to %q was not sent: %w", d.replyTo, err))
-	}
-	return nil
+	a.leaveRun()
+	decision, result := a.finish(ctx, err)
+
+	took := time.Since(a.began)
+	a.logResult(ctx, result, took)
+	a.telemetry.end(ctx, a.span, result, a.describe(result.Err), took)
+	return decision, result
 }
 
-func (d *delivery) reasonNotToRun() error {
-	f := &d.Function
-	switch {
-	case d.Unreadable != nil:
-		return DeadLetter(reply.ReasonInvalidBody, d.Unreadable)
-	case d.notACopy != nil:
-		return DeadLetter(reply.ReasonInvalidRetry, d.notACopy)
-	case f.Reply && d.noReply != nil:
-		return DeadLetter(reply.ReasonInvalidReplyTo, d.noReply)
-	case d.leftToBroker() && f.RetryQueue == "" && d.Message.DeliveryCount > int64(f.MaxAttempts):
-		// It has most likely failed for good, and a restart lost the verdict. Where a verdict
-		// takes effect at once, such a message was only interrupted, and so it runs.
-		return DeadLetter(reply.ReasonMaxAttemptsExceeded,
-			fmt.Errorf("all %d attempts were spent before this delivery: earlier log lines say how each ended", f.MaxAttempts))
-	}
-	return d.checkExpiry()
+// leaveRun gives up what the message had in order to run. A process that has not returned keeps its slot.
+func (a *attempt) leaveRun() {
+	a.closeChild()
+	a.clearSuspicion()
+	a.leaveGathering()
+	a.idle()
 }
 
-func (d *delivery) inSession() bool { return d.Function.Sessions && !d.FromRetryQueue }
-
-// leftToBroker reports whether only the broker can dead-letter the message: under
-// the host, nothing else can settle in a session.
-func (d *delivery) leftToBroker() bool { return d.inSession() && d.Settler == nil }
-
-// facts returns what the decision may rely on.
-func (d *delivery) facts() Facts {
-	facts := Facts{
-		Count:        int(d.Message.DeliveryCount),
-		LockDuration: d.holdLength(),
-		Consumed:     d.consumed || d.Message.Manual,
-		Stuck:        d.Settler == nil && !d.leftToBroker(),
-		Queued:       d.queued(),
-		Batch:        d.batch != nil,
-		TimeLeft:     d.timeLeft(),
+func (d *delivery) idle() {
+	if idle := d.Idle; idle != nil {
+		d.Idle = nil
+		idle()
 	}
-	if d.Function.Entity.DeadLetters {
-		// The broker stops counting there, and has no further queue.
-		facts.Count, facts.Stuck = 0, true
-	}
-	return facts
 }
 
-// Key identifies the message across its deliveries, its copies and its resubmits.
-func (d *delivery) Key() string {
+// failures counts the attempts that have failed, in its copies too.
+func (d *delivery) failures() int {
 	if d.retry != nil {
-		return d.retry.Key
+		return int(d.retry.Attempts) + d.record.Failures
 	}
-	key := d.Message.Key(d.Function.Connection.Namespace, d.Function.Entity.String())
-	if d.Message.Manual { // each run is new work
-		return message.DeriveID(key, d.Function.Name+d.Arrived.String())
+	return d.record.Failures
+}
+
+// lost counts the earlier deliveries that ended with no record, and so may have crashed.
+func (d *delivery) lost() int {
+	lost := max(int(d.arrived.DeliveryCount)-1-d.record.Orderly, 0)
+	if d.retry != nil {
+		lost += d.retry.Lost
 	}
-	return key
+	return lost
+}
+
+// timeLeft is [Facts.TimeLeft].
+func (d *delivery) timeLeft() time.Duration {
+	if d.Message.ExpiresAt.IsZero() {
+		return 0
+	}
+	return cmp.Or(d.Message.ExpiresAt.Sub(d.clock.Now()), -1)
+}
+
+// waitLeft returns how long it is until the next attempt is due.
+func (d *delivery) waitLeft() time.Duration {
+	if d.record.Due.IsZero() {
+		return 0
+	}
+	return max(d.record.Due.Sub(d.clock.Now()), 0)
 }

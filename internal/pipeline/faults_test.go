@@ -46,7 +46,7 @@ func TestStuckProcessesInHalfOfTheSlotsAskForARestart(t *testing.T) {
 			}
 			m := delivery(1)
 			m.MessageID = id
-			r.expect(m, pipeline.Retrying, "process")
+			r.expect(m, pipeline.Retrying, "process", "abandon")
 			time.Sleep(time.Hour)
 		}
 		if r.stopping.Err() == nil {
@@ -75,14 +75,16 @@ func TestANilPointerInsideAnErrorIsAFailure(t *testing.T) {
 }
 
 func TestAVerdictOutlastsAFailedDeadLettering(t *testing.T) {
-	r := newRig(t, nil, func(context.Context, *trigger.Data) (any, error) { return nil, pipeline.DeadLetter("Fraud", errFailed) })
-	r.fault("dead-letter Fraud", errFailed)
-	r.expect(delivery(1), pipeline.Retrying, "process", "dead-letter Fraud")
-	r.fault("dead-letter Fraud", nil)
-	r.expect(delivery(2), pipeline.DeadLettered, "dead-letter Fraud", "reply error")
-	if r.description != errFailed.Error() {
-		t.Errorf("the description is %q", r.description)
-	}
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, nil, func(context.Context, *trigger.Data) (any, error) { return nil, pipeline.DeadLetter("Fraud", errFailed) })
+		r.fault("dead-letter Fraud", errFailed)
+		r.expect(delivery(1), pipeline.Retrying, "process", "dead-letter Fraud", "abandon")
+		r.fault("dead-letter Fraud", nil)
+		r.expect(delivery(2), pipeline.DeadLettered, "dead-letter Fraud", "reply error")
+		if r.description != errFailed.Error() {
+			t.Errorf("the description is %q", r.description)
+		}
+	})
 }
 
 type slowJSON time.Duration
@@ -97,7 +99,7 @@ func TestEncodingCountsAgainstTheDeadline(t *testing.T) {
 		r := newRig(t, func(f *settings.Function) { f.Timeout = time.Second }, func(context.Context, *trigger.Data) (any, error) {
 			return slowJSON(time.Hour), nil
 		})
-		if result, took := r.expect(delivery(1), pipeline.Retrying, "process"); took > 2*time.Second || !strings.Contains(result.Err.Error(), "timed out") {
+		if result, took := r.expect(delivery(1), pipeline.Retrying, "process", "abandon"); took > 2*time.Second || !strings.Contains(result.Err.Error(), "timed out") {
 			t.Errorf("ended after %v with %v", took, result.Err)
 		}
 		time.Sleep(time.Hour)

@@ -47,84 +47,90 @@ func (p *Pipeline) LogStart(ctx context.Context) {
 }
 
 // Logger returns the logger for the process.
-func (d *delivery) Logger() *slog.Logger {
-	return slog.New(redacting{d.Log.Handler().WithAttrs(d.appendIDs(nil)), d.Secrets})
+func (a *attempt) Logger() *slog.Logger {
+	return slog.New(redacting{a.Log.Handler().WithAttrs(a.appendIDs(nil)), a.Secrets})
 }
 
-func (d *delivery) appendIDs(attrs []slog.Attr) []slog.Attr {
-	m := d.Message
-	if !d.Function.Timer {
-		attrs = append(attrs, slog.String("messageId", m.MessageID), slog.Int64("attempt", m.DeliveryCount))
+func (a *attempt) appendIDs(attrs []slog.Attr) []slog.Attr {
+	m := a.Message
+	if !a.Function.Timer {
+		attrs = append(attrs, slog.String("messageId", m.MessageID), slog.Int("attempt", a.number))
+		if m.DeliveryCount > int64(a.number) {
+			attrs = append(attrs, slog.Int64("deliveryCount", m.DeliveryCount))
+		}
 	}
 	for _, id := range [...]struct{ key, value string }{
-		{"correlationId", m.CorrelationID}, {"sessionId", m.SessionID}, {"invocationId", d.InvocationID},
+		{"correlationId", m.CorrelationID}, {"sessionId", m.SessionID}, {"invocationId", a.InvocationID},
 	} {
 		if id.value != "" {
 			attrs = append(attrs, slog.String(id.key, id.value))
 		}
 	}
-	if span := d.span.SpanContext(); span.HasTraceID() {
+	if span := a.span.SpanContext(); span.HasTraceID() {
 		attrs = append(attrs, slog.String("traceId", span.TraceID().String()))
 	}
-	if d.retry != nil {
-		attrs = append(attrs, slog.Int("copy", d.retry.Copies))
-		if d.retry.Resubmits > 0 {
-			attrs = append(attrs, slog.Int("resubmits", d.retry.Resubmits))
+	if a.retry != nil {
+		attrs = append(attrs, slog.Int("copy", a.retry.Copies))
+		if a.retry.Resubmits > 0 {
+			attrs = append(attrs, slog.Int("resubmits", a.retry.Resubmits))
 		}
 	}
-	if m.Manual && !d.Function.Timer {
+	if a.child != nil {
+		attrs = append(attrs, slog.Bool("isolated", true))
+	}
+	if m.Manual && !a.Function.Timer {
 		attrs = append(attrs, slog.Bool("manual", true))
 	}
 	return attrs
 }
 
 // logLine is Logger().LogAttrs without the cost of a new logger.
-func (d *delivery) logLine(ctx context.Context, level slog.Level, text string, attrs ...slog.Attr) {
-	if d.Log.Enabled(ctx, level) {
+func (a *attempt) logLine(ctx context.Context, level slog.Level, text string, attrs ...slog.Attr) {
+	if a.Log.Enabled(ctx, level) {
 		var line [12]slog.Attr
 		record := slog.NewRecord(time.Now(), level, text, 0) // looking up the caller is slow, and it is always this
-		record.AddAttrs(append(d.appendIDs(line[:0]), attrs...)...)
-		_ = d.Log.Handler().Handle(ctx, record) // as a Logger does
+		record.AddAttrs(append(a.appendIDs(line[:0]), attrs...)...)
+		_ = a.Log.Handler().Handle(ctx, record) // as a Logger does
 	}
 }
 
-func (d *delivery) logArrival(ctx context.Context) {
+func (a *attempt) logArrival(ctx context.Context) {
 	// An attempt that crashes has no other line. A first delivery can do without
 	// this one, since its redelivery will have it. A consumed message cannot.
 	level := slog.LevelInfo
-	if d.Message.DeliveryCount == 1 && d.retry == nil && !d.Function.ConsumeImmediately {
+	if a.Message.DeliveryCount == 1 && a.retry == nil && !a.Function.ConsumeImmediately {
 		level = slog.LevelDebug
 	}
-	d.logLine(ctx, level, "attempt started", slog.Int("bodyBytes", len(d.Message.Body)))
-	if dates := d.Message.Unreadable; len(dates) > 0 {
-		d.logLine(ctx, slog.LevelWarn, "the host sent dates that cannot be read, which are left out", slog.Any("properties", dates))
+	a.logLine(ctx, level, "attempt started", slog.Int("bodyBytes", len(a.Message.Body)))
+	if dates := a.Message.Unreadable; len(dates) > 0 {
+		a.logLine(ctx, slog.LevelWarn, "the host sent dates that cannot be read, which are left out", slog.Any("properties", dates))
 	}
-	if lost := d.Message.Overwritten; len(lost) > 0 {
-		d.logLine(ctx, slog.LevelWarn, "fields of the body overwrote the message's properties, which are left out: "+binaryFix, slog.Any("properties", lost))
+	if lost := a.Message.Overwritten; len(lost) > 0 {
+		a.logLine(ctx, slog.LevelWarn, "fields of the body overwrote the message's properties, which are left out: "+binaryFix, slog.Any("properties", lost))
 	}
 }
 
-func (d *delivery) logResult(ctx context.Context, r Result, took time.Duration) {
+func (a *attempt) logResult(ctx context.Context, r Result, took time.Duration) {
 	attrs := append(make([]slog.Attr, 0, 6), slog.String("outcome", string(r.Outcome)), slog.Duration("duration", took.Round(time.Microsecond)))
-	if r.Outcome == Retrying {
-		attrs = append(attrs, slog.Duration("hold", r.Hold.Round(time.Millisecond)))
+	if r.Outcome == Retrying || r.Outcome == Postponed {
+		attrs = append(attrs, slog.Duration("hold", r.Wait.Round(time.Millisecond)))
 	}
 	if r.Outcome == Rescheduled {
-		attrs = append(attrs, slog.Duration("delay", r.Delay.Round(time.Millisecond)))
-		if due := d.sent.Due; !due.IsZero() {
-			attrs = append(attrs, slog.Time("due", due))
+		attrs = append(attrs, slog.Duration("delay", r.Wait.Round(time.Millisecond)))
+		if !a.due.IsZero() {
+			attrs = append(attrs, slog.Time("due", a.due))
 		}
 	}
 	if r.Reason != "" {
 		attrs = append(attrs, slog.String("reason", r.Reason))
 	}
-	attrs = d.appendError(attrs, r.Err)
+	attrs = a.appendError(attrs, r.Err)
 
 	level := slog.LevelWarn
 	switch {
 	case r.Outcome == Completed:
 		level = slog.LevelInfo
-		if d.batch != nil || d.Busy {
+		if a.way.Together || !a.way.Answered {
 			ctx = context.WithValue(ctx, unhurriedKey{}, true)
 		}
 	case r.Reason != "" && r.Outcome != Skipped: // a final failure, whether or not it took effect
@@ -132,16 +138,16 @@ func (d *delivery) logResult(ctx context.Context, r Result, took time.Duration) 
 	case errors.Is(r.Err, errNotConsumed): // this line may be all that is left of the message
 		level = slog.LevelError
 	}
-	d.logLine(ctx, level, "attempt ended", attrs...)
+	a.logLine(ctx, level, "attempt ended", attrs...)
 }
 
-func (d *delivery) appendError(attrs []slog.Attr, err error) []slog.Attr {
+func (a *attempt) appendError(attrs []slog.Attr, err error) []slog.Attr {
 	if err == nil {
 		return attrs
 	}
-	attrs = append(attrs, slog.String("error", d.describe(err)))
-	if p, ok := errors.AsType[*panicError](err); ok {
-		attrs = append(attrs, slog.String("stack", p.stack))
+	attrs = append(attrs, slog.String("error", a.describe(err)))
+	if p, ok := errors.AsType[*panicError](err); ok && p.stack != "" {
+		attrs = append(attrs, slog.String("stack", a.Secrets.Replace(p.stack)))
 	}
 	return attrs
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/sbfunc/sbfunc/internal/message"
 	"github.com/sbfunc/sbfunc/internal/pipeline"
-	"github.com/sbfunc/sbfunc/internal/settings"
 	"github.com/sbfunc/sbfunc/trigger"
 )
 
@@ -49,28 +48,14 @@ func sending(result error, entities ...string) pipeline.Process {
 func TestKeptMessagesGoInOrderAfterSuccessAndBeforeTheReply(t *testing.T) {
 	r := newRig(t, nil, sending(nil, "a", "a", "b", "a"))
 	for count := range int64(2) {
-		r.expect(delivery(count+1), pipeline.Completed, "process", "send a", "send b", "send a", "reply ok")
+		r.expect(delivery(count+1), pipeline.Completed, "process", "send a", "send b", "reply ok")
 	}
 	first, again := r.sentIDs[:4], r.sentIDs[4:]
 	if !slices.Equal(first, again) || len(slices.Compact(slices.Sorted(slices.Values(first)))) != 4 {
 		t.Errorf("the ids are %q, and on the next attempt %q", first, again)
 	}
 
-	newRig(t, nil, sending(errFailed, "a")).expect(delivery(1), pipeline.Retrying, "process")
-}
-
-func TestAFailedSendIsAFailureOfTheAttempt(t *testing.T) {
-	r := newRig(t, nil, sending(nil, "a", "a", "b"))
-	r.fault("send b", errFailed)
-	r.expect(delivery(1), pipeline.Retrying, "process", "send a", "send b")
-	r.expect(delivery(5), pipeline.DeadLettered, "process", "send a", "send b", "dead-letter SendFailed", "reply error")
-	if !strings.Contains(r.description, "message 3 of 3") || !strings.Contains(r.description, `the first 2 did go out (2 to "a")`) {
-		t.Errorf("the description is %q", r.description)
-	}
-
-	r = newRig(t, func(f *settings.Function) { f.RetryOnError = false }, sending(nil, "b"))
-	r.fault("send b", errFailed)
-	r.expect(delivery(1), pipeline.DeadLettered, "process", "send b", "dead-letter SendFailed", "reply error")
+	newRig(t, nil, sending(errFailed, "a")).expect(delivery(1), pipeline.Retrying, "process", "abandon")
 }
 
 func TestWhatCannotWorkIsAnErrorFromSend(t *testing.T) {

@@ -12,13 +12,13 @@ type panicError struct {
 	stack string
 }
 
-func (e *panicError) Error() string { return "panic: " + e.text }
+func (e *panicError) Error() string { return e.text }
 
 // recovering calls the user's code in f, and turns a panic into an error.
 func recovering(f func() error) (err error) {
 	defer func() {
 		if value := recover(); value != nil {
-			err = &panicError{fmt.Sprint(value), string(debug.Stack())}
+			err = &panicError{fmt.Sprint("panic: ", value), string(debug.Stack())}
 		}
 	}()
 	return f()
@@ -27,15 +27,16 @@ func recovering(f func() error) (err error) {
 // unmatched is in no error, so looking for it visits every error inside another.
 type unmatched struct{ error }
 
-// sound returns a user's error in a form whose methods do not panic, as those of a
-// nil pointer do, however deeply it is wrapped. It keeps the outcome that it asks for.
-func sound(err error) error {
+// callUser is recovering, and returns the user's error in a form whose methods do not panic,
+// as those of a nil pointer do, however deeply it is wrapped. It keeps the outcome that it asks for.
+func callUser(f func() error) error {
+	err := recovering(f)
 	if err == nil {
 		return nil
 	}
-	var asked *request
+	var asked *ending
 	broken := recovering(func() error {
-		asked, _ = errors.AsType[*request](err)
+		asked, _ = errors.AsType[*ending](err)
 		_, _ = errors.AsType[unmatched](err)
 		_, _ = errors.Is(err, unmatched{}), err.Error()
 		return nil
@@ -45,7 +46,7 @@ func sound(err error) error {
 	}
 	err = fmt.Errorf("%s (this error holds a nil pointer: %w)", fmt.Sprint(err), broken) // fmt survives what Error does
 	if asked != nil {
-		return &request{reason: asked.reason, delay: asked.delay, cause: err}
+		return &ending{kind: asked.kind, reason: asked.reason, delay: asked.delay, cause: err}
 	}
 	return err
 }

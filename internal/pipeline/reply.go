@@ -6,14 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 
 	"github.com/sbfunc/sbfunc/internal/message"
-	"github.com/sbfunc/sbfunc/reply"
 )
 
 func (d *delivery) resolveReplyTo() {
 	switch {
-	case !d.Function.Replies() || d.Message.Manual:
+	case !d.Function.Replies():
 	case d.notACopy != nil:
 		d.noReply = errors.New("the message is not a copy, so its ReplyTo is not believed")
 	case d.Message.ReplyAddressOverwritten():
@@ -23,74 +23,82 @@ func (d *delivery) resolveReplyTo() {
 	}
 }
 
-// encodeResult turns what the process returned into its reply, if one is wanted.
-func (d *delivery) encodeResult(value any) (w work) {
-	if !d.Function.Reply || d.Message.Manual {
-		return w
+// encodeResult turns what the process returned into the content of its reply.
+func encodeResult(result any) (m *message.Message, err error) {
+	content, ok := result.(message.Reply)
+	if !ok {
+		content.Body = result
 	}
-	result := reply.Message{Body: value}
-	switch v := value.(type) {
-	case reply.Message:
-		result = v
-	case *reply.Message:
-		result = *cmp.Or(v, &reply.Message{})
-	}
-	w.replyErr = recovering(func() (err error) { // a MarshalJSON method is the user's code
-		w.reply, err = encodeReply(result)
+	err = callUser(func() (err error) { // a MarshalJSON method is the user's code
+		m, err = content.Encode()
 		return err
 	})
-	return w
-}
-
-func encodeReply(r reply.Message) (*message.Message, error) {
-	m := &message.Message{ContentType: r.ContentType, Label: r.Label, TimeToLive: r.TimeToLive, ScheduledEnqueueTime: r.ScheduledEnqueueTime}
-	return m, m.SetContent(r.Body, r.Properties)
-}
-
-func (d *delivery) sendResult(ctx context.Context, w work) error {
-	if w.reply == nil || w.replyErr != nil {
-		return w.replyErr
+	if err != nil {
+		return nil, err
 	}
-	return d.sendReply(ctx, sendingResult, reply.StatusOK, w.reply)
+	return m, nil
+}
+
+func (a *attempt) sendResult(ctx context.Context, w *work) error {
+	err := unsendable(w.replyErr)
+	if w.Reply != nil && !w.replied {
+		err = a.sendReply(ctx, sendingResult, message.StatusOK, *w.Reply)
+	}
+	if w.replied = err == nil; w.replied {
+		return nil
+	}
+	e := &ending{kind: unsent, reason: message.ReplyFailed, cause: fmt.Errorf("the process succeeded, but its reply to %q was not sent: %w", a.replyTo, err)}
+	if errors.Is(err, message.ErrUnsendable) || errors.Is(err, message.ErrRefused) {
+		e.kind = final
+	}
+	return e
+}
+
+func unsendable(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w%.0w", err, message.ErrUnsendable)
 }
 
 // sendError only logs its own failure: the verdict stands whether or not the caller hears of it.
-func (d *delivery) sendError(ctx context.Context, v message.Verdict) {
-	if !d.Function.ReplyErrors {
+func (a *attempt) sendError(ctx context.Context) {
+	if !a.Function.ReplyErrors || a.Lease == nil {
 		return
 	}
-	if d.replyTo == "" {
-		d.logLine(ctx, slog.LevelWarn, "error reply skipped: there is no ReplyTo to use", slog.Any("error", cmp.Or(d.noReply, errNoReplyTo)))
+	if a.replyTo == "" {
+		a.logLine(ctx, slog.LevelWarn, "error reply skipped: there is no ReplyTo to use", slog.Any("error", cmp.Or(a.noReply, errNoReplyTo)))
 		return
 	}
-	m, err := encodeReply(reply.Message{Body: reply.Error{Reason: v.Reason, Message: v.Description, Attempts: int(d.Message.DeliveryCount)}})
-	if err = cmp.Or(d.noReply, err); err == nil {
-		err = d.sendReply(ctx, sendingError, reply.StatusError, m)
+	m, err := encodeResult(message.ErrorReply{Reason: a.verdict.Reason, Message: a.verdict.Description, Attempts: a.verdict.attempt})
+	if err = cmp.Or(a.noReply, err); err == nil {
+		err = a.sendReply(ctx, sendingError, message.StatusError, *m)
 	}
 	if err != nil {
-		d.logLine(ctx, slog.LevelError, "error reply not sent", slog.String("replyTo", d.replyTo), slog.Any("error", err))
+		a.logLine(ctx, slog.LevelError, "error reply not sent", slog.String("replyTo", a.replyTo), slog.Any("error", err))
 	}
 }
 
 var errNoReplyTo = errors.New("the message has none, and there is no default reply queue")
 
 // sendReply gives m all that is not the process's to choose.
-func (d *delivery) sendReply(ctx context.Context, s step, status string, m *message.Message) error {
-	m.MessageID = message.DeriveID(d.Key(), status)
-	m.CorrelationID, m.SessionID = cmp.Or(d.Message.CorrelationID, d.Message.MessageID), d.Message.ReplyToSessionID
-	m.Properties[reply.StatusProperty] = status
+func (a *attempt) sendReply(ctx context.Context, s step, status string, m message.Message) error {
+	m.MessageID, m.SessionID = a.replyID(status), a.Message.ReplyToSessionID
+	m.CorrelationID = cmp.Or(a.Message.CorrelationID, a.names().identity.MessageID)
+	m.Properties = maps.Clone(m.Properties)
+	m.Properties[message.StatusProperty] = status
 	message.AddTrace(ctx, m.Properties)
 	if err := m.Check(); err != nil {
-		return err
+		return unsendable(err)
 	}
-	ctx, cancel := d.budget.context(ctx, s)
+	ctx, cancel := a.budget.context(ctx, s)
 	defer cancel()
-	_, err := d.Sender.Send(ctx, d.replyTo, m)
+	_, err := a.Sender.Send(ctx, a.replyTo, &m)
 	if errors.Is(err, message.ErrNeedsSession) {
 		err = fmt.Errorf("the request has no ReplyToSessionId, and %w", err)
 	}
 	if errors.Is(err, message.ErrNeedsSession) || errors.Is(err, message.ErrRefused) {
-		d.noReply = err // an error reply would only wait for the same refusal
+		a.noReply = err // an error reply would only wait for the same refusal
 	}
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -16,6 +17,7 @@ import (
 	"github.com/sbfunc/sbfunc/internal/format/redact"
 	"github.com/sbfunc/sbfunc/internal/message"
 	"github.com/sbfunc/sbfunc/internal/pipeline"
+	"github.com/sbfunc/sbfunc/internal/program"
 	"github.com/sbfunc/sbfunc/internal/settings"
 	"github.com/sbfunc/sbfunc/reply"
 	"github.com/sbfunc/sbfunc/trigger"
@@ -35,6 +37,7 @@ type rig struct {
 	*pipeline.Pipeline
 	t        *testing.T
 	sessions bool
+	peek     func(context.Context, int64) (*message.Message, error)
 	stopping context.Context
 	stop     context.CancelCauseFunc
 
@@ -44,6 +47,7 @@ type rig struct {
 	sentIDs     []string
 	copies      []message.Message
 	replies     []message.Message
+	modified    map[string]map[string]any // by message id
 	description string
 	log         strings.Builder
 }
@@ -63,14 +67,14 @@ func newRig(t *testing.T, change func(*settings.Function), process pipeline.Proc
 	if change != nil {
 		change(&f)
 	}
-	r := &rig{t: t, sessions: f.Sessions, faults: map[string]error{}}
+	r := &rig{t: t, sessions: f.Sessions, faults: map[string]error{}, modified: map[string]map[string]any{}}
 	r.stopping, r.stop = context.WithCancelCause(t.Context())
 	r.Pipeline = pipeline.New(pipeline.Config{
 		Function: f,
-		Process: func(ctx context.Context, data *trigger.Data) (any, error) {
+		Process: program.Chain(func(ctx context.Context, data *trigger.Data) (any, error) {
 			r.record("process")
 			return process(ctx, data)
-		},
+		}, nil),
 		Secrets:     redact.New([]string{"hunter2"}),
 		Destination: pipeline.Destination{Sender: destination{r}},
 		Sender:      r, Log: slog.New(slog.NewTextHandler(r, nil)), Stopping: r.stopping, Restart: r.stop,
@@ -86,25 +90,68 @@ func untilCancelled(ctx context.Context, _ *trigger.Data) (any, error) {
 	return nil, ctx.Err()
 }
 
+// delivery returns a message whose deliveries before this one have all failed.
 func delivery(count int64) *message.Message {
-	return &message.Message{Body: "secret body", MessageID: "m1", SequenceNumber: 7, DeliveryCount: count, LockToken: uuid.New()}
+	m := &message.Message{Body: "secret body", MessageID: "m1", SequenceNumber: 7, DeliveryCount: count, LockToken: uuid.New(), Properties: map[string]any{}}
+	if count > 1 {
+		record := message.NewAttempts(m)
+		record.Failures, record.Orderly = int(count-1), int(count-1)
+		m.Properties[message.AttemptsProperty] = record.Property()
+	}
+	return m
 }
 
-// delivery gives m a settler where the host's way in would.
+// unrecorded returns a message whose deliveries before this one have all ended with no word from the handler.
+func unrecorded(count int64) *message.Message {
+	m := delivery(1)
+	m.DeliveryCount = count
+	return m
+}
+
+// again returns m's next delivery, with what an abandon has set.
+func (r *rig) again(m *message.Message) *message.Message {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	next := *m
+	next.DeliveryCount++
+	next.Properties = maps.Clone(m.Properties)
+	maps.Copy(next.Properties, r.modified[m.MessageID])
+	return &next
+}
+
+// delivery gives m a lease as the host's way in would.
 func (r *rig) delivery(m *message.Message) pipeline.Delivery {
 	d := pipeline.Delivery{Message: m, Arrived: time.Now()}
-	d.FromRetryQueue = m.SequenceNumber == copySequenceNumber
-	if m.LockToken != uuid.Nil && (!r.sessions || d.FromRetryQueue) {
-		d.Settler = r
+	switch {
+	case m.Manual:
+	case m.LockToken == uuid.Nil || r.way(m).Ordered:
+		d.Lease = pipeline.NewLease(nil)
+	default:
+		d.Lease = pipeline.NewLease(lock{r, m.MessageID})
 	}
 	return d
 }
 
-// handle returns the result of one attempt, and how long it took.
+func (r *rig) way(m *message.Message) *pipeline.Way {
+	isCopy := m.SequenceNumber == copySequenceNumber
+	return &pipeline.Way{Answered: true, Ordered: r.sessions && !isCopy, RetryQueue: isCopy, Peek: r.peek}
+}
+
+// handle returns the result of one delivery, and how long it took.
 func (r *rig) handle(ctx context.Context, m *message.Message) (pipeline.Result, time.Duration) {
 	start := time.Now()
-	result := r.Handle(ctx, r.delivery(m))
+	result := r.Handle(ctx, r.way(m), r.delivery(m))[0]
 	return result, time.Since(start)
+}
+
+// toItsEnd delivers m until it is not given back.
+func (r *rig) toItsEnd(m *message.Message) pipeline.Result {
+	for ; ; m = r.again(m) {
+		result, _ := r.handle(r.t.Context(), m)
+		if !slices.Contains([]pipeline.Outcome{pipeline.Retrying, pipeline.Postponed, pipeline.Interrupted}, result.Outcome) {
+			return result
+		}
+	}
 }
 
 // expect handles m, and checks its outcome and all that was done for it.
@@ -144,6 +191,22 @@ func (r *rig) fault(step string, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.faults[step] = err
+}
+
+// lock is the rig as one message's lock.
+type lock struct {
+	*rig
+	id string
+}
+
+func (l lock) Abandon(ctx context.Context, properties map[string]any) error {
+	err := l.call(ctx, "abandon")
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err == nil {
+		l.modified[l.id] = properties
+	}
+	return err
 }
 
 func (r *rig) Renew(ctx context.Context) (time.Time, error) {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/sbfunc/sbfunc/internal/message"
 	"github.com/sbfunc/sbfunc/trigger"
 )
 
@@ -17,131 +16,110 @@ const (
 	interruptGrace = 5 * time.Second
 )
 
-// work is what a process that succeeded leaves to be sent.
-type work struct {
-	reply    *message.Message // nil if none is wanted
-	replyErr error            // why the result cannot be a reply
-}
-
+// returned is what the user's code left: work, or an error.
 type returned struct {
-	work
-	err error
+	work *work
+	err  error
 }
 
-// run takes a slot, consumes the message if it should, and runs the process. It
-// returns by the deadline even if the process does not, which then keeps its slot.
-func (d *delivery) run(ctx context.Context) (work, error) {
-	defer d.leaveBatch()
-	if err := d.awaitTurn(ctx); err != nil {
-		return work{}, interruption{err}
-	}
-	if err := d.takeSlot(ctx, d.budget.lastStart(d.Function.Timeout)); err != nil {
-		return work{}, interruption{err}
-	}
-	if err := d.checkExpiry(); err != nil { // it may have waited for minutes
-		d.releaseSlot()
-		return work{}, err
-	}
-	if d.Function.ConsumeImmediately && !d.Message.Manual {
-		if err := d.consume(ctx); err != nil {
-			d.releaseSlot()
-			return work{}, interruption{fmt.Errorf("%w: %w", errNotConsumed, err)}
-		}
-		// Nobody would deliver it again, so only the program's own end stops it.
+// run calls the process, and sets the delivery's work if it succeeds. It returns by
+// the deadline even if the process does not, which then keeps its slot.
+func (a *attempt) run(ctx context.Context) error {
+	consumed := a.Lease != nil && !a.Lease.held()
+	if consumed { // nobody would deliver it again, so only the program's own end stops it
 		var cancel context.CancelCauseFunc
 		ctx, cancel = context.WithCancelCause(context.WithoutCancel(ctx))
 		defer cancel(nil)
-		defer context.AfterFunc(d.Stopping, func() { cancel(ErrShutdown) })()
+		defer context.AfterFunc(a.Stopping, func() { cancel(ErrShutdown) })()
 	}
 
-	timeout, limitedBy := time.Until(d.budget.end), "what the host's functionTimeout and lock renewal leave"
-	if own := d.Function.Timeout; own > 0 && own < timeout {
-		timeout, limitedBy = own, "SBFUNC_TIMEOUT"
+	timeout, limitedBy := time.Until(a.budget.end), "what the host's functionTimeout and lock renewal leave"
+	cutShort := a.waited
+	if own := a.Function.Timeout; own > 0 && own < timeout {
+		timeout, limitedBy, cutShort = own, "SBFUNC_TIMEOUT", false
 	}
-	d.deadline = time.Now().Add(timeout)
-	processCtx, cancel := context.WithDeadline(ctx, d.deadline)
+	a.deadline, a.ran = time.Now().Add(timeout), true
+	processCtx, cancel := context.WithDeadline(ctx, a.deadline)
 	defer cancel()
 
-	r := d.await(processCtx, d.start(processCtx))
+	r := a.await(processCtx, a.start(processCtx))
+	a.outbox.close()
 	switch {
-	case r.err != nil && d.neverCalled.Load():
-		return work{}, interruption{fmt.Errorf("%w for a slot in which to call the batch's function", errWaitedTooLong)}
-	case r.err == nil || processCtx.Err() == nil:
-		return r.work, r.err
+	case r.err == nil:
+		a.work = r.work
+		return nil
+	case processCtx.Err() == nil:
+		return r.err
 	case errors.Is(processCtx.Err(), context.DeadlineExceeded) && !errors.Is(ctx.Err(), context.DeadlineExceeded):
-		return work{}, fmt.Errorf("timed out after %v (%s): %w", timeout.Round(time.Millisecond), limitedBy, r.err)
+		err := fmt.Errorf("timed out after %v (%s): %w", timeout.Round(time.Millisecond), limitedBy, r.err)
+		if cutShort && endingOf(err).kind == failed {
+			return tooLate(fmt.Errorf("%w; its wait had used some of that time, so it runs again", err))
+		}
+		return err
 	}
 	err := fmt.Errorf("%w: %w", whyCancelled(ctx), r.err)
-	if d.consumed { // it cannot be given back, so the caller must hear that it failed
-		return work{}, err
+	if consumed { // it cannot be given back, so the caller must hear that it failed
+		return err
 	}
-	return work{}, interruption{err}
+	return interrupt(err)
 }
 
-func (d *delivery) consume(ctx context.Context) error {
-	if d.Settler == nil {
-		return errors.New("its lock token is not known")
-	}
-	ctx, cancel := d.budget.context(ctx, settling)
-	defer cancel()
-	err := d.Settler.Complete(ctx)
-	d.consumed = err == nil
-	return err
-}
-
-// start runs all of the user's code in a goroutine that gives back the slot.
-func (d *delivery) start(ctx context.Context) <-chan returned {
-	data := d.Message.Data(d.lockedUntil())
-	ctx = trigger.NewContext(ctx, data)
+func (a *attempt) start(ctx context.Context) <-chan returned {
 	done := make(chan returned, 1)
-	go func() {
-		r := returned{err: errGoexit}
-		defer func() {
-			d.releaseSlot()
-			done <- r
-		}()
-		r.err = sound(recovering(func() error {
-			value, err := d.Process(ctx, data)
-			d.outbox.close()
-			if err == nil {
-				r.work = d.encodeResult(value)
-				r.replyErr = sound(r.replyErr)
-			}
-			return err
-		}))
-	}()
+	go a.callInto(ctx, a.Message.Data(a.lockedUntil()), done)
 	return done
 }
 
-func (d *delivery) await(ctx context.Context, done <-chan returned) returned {
+// callInto runs all of the user's code, and gives back the slot. It needs a goroutine of its own, which that code may end.
+func (a *attempt) callInto(ctx context.Context, data *trigger.Data, done chan<- returned) {
+	r := returned{err: errGoexit}
+	defer func() {
+		a.held.release(a.slots)
+		done <- r
+	}()
+	if a.child != nil {
+		r = a.runInChild(ctx, data)
+		return
+	}
+	r.err = callUser(func() error {
+		result, err := a.Process(trigger.NewContext(ctx, data), data)
+		a.outbox.close()
+		if err == nil {
+			r.work = a.collect(result)
+		}
+		return err
+	})
+}
+
+func (a *attempt) await(ctx context.Context, done <-chan returned) returned {
 	select {
 	case r := <-done:
 		return r
 	case <-ctx.Done():
 	}
-	grace := min(timeoutGrace, d.budget.margin/8)
+	grace := min(timeoutGrace, a.budget.margin/8)
 	if errors.Is(ctx.Err(), context.Canceled) {
-		grace = min(interruptGrace, time.Until(d.budget.end))
+		grace = min(interruptGrace, time.Until(a.budget.end))
 	}
 	select {
 	case r := <-done:
 		return r
 	case <-time.After(grace):
-		go d.watch(ctx, done)
-		return returned{err: errStillRunning}
 	}
+	if a.child != nil {
+		return returned{err: errChildKilled}
+	}
+	go a.watch(ctx, done)
+	return returned{err: errStillRunning}
 }
 
 // ErrShutdown is the cause with which a way in cancels its deliveries when the program stops.
 var ErrShutdown = errors.New("the handler is shutting down")
 
 var (
-	// Without the broker's answer, nothing tells our own settlement from another
-	// instance's, so running the process could run it twice.
-	errNotConsumed   = errors.New("the process did not run, because the message could not be consumed; with no later attempt, it is gone and must be sent again")
-	errWaitedTooLong = errors.New("the process did not run, because the message waited too long")
-	errGoexit        = errors.New("the process called runtime.Goexit")
-	errStillRunning  = errors.New("the process ignores its context, and keeps its slot until it returns")
+	errGoexit       = errors.New("the process called runtime.Goexit")
+	errStillRunning = errors.New("the process ignores its context, and keeps its slot until it returns")
+	errChildKilled  = errors.New("the process ignores its context, so the child in which it ran was killed")
 )
 
 func whyCancelled(ctx context.Context) error {

@@ -2,116 +2,90 @@ package pipeline
 
 import (
 	"context"
-	"errors"
-	"fmt"
+	"log/slog"
+	"time"
 
 	"github.com/sbfunc/sbfunc/internal/message"
-	"github.com/sbfunc/sbfunc/reply"
 )
 
-// carryOut is the one place where a decision takes effect.
-func (d *delivery) carryOut(ctx context.Context, decision Decision, err error) Result {
-	asked, _ := errors.AsType[*request](err)
-	switch decision.Action {
-	case Complete:
-		return Result{Outcome: Completed}
-	case GiveUp:
-		if decision.Reason == reply.ReasonExpired && (asked == nil || asked.reason == "") {
-			err = d.explainExpiry(err)
-		}
-		return d.giveUp(ctx, message.Verdict{Reason: d.publish(decision.Reason), Description: d.describe(err)}, err)
-	case Reschedule:
-		if d.reschedule(ctx, d.Message.DeliveryCount, decision.Hold, err) {
-			return Result{Outcome: Rescheduled, Err: err, Delay: decision.Hold}
-		}
-	case Retry:
-	}
-	result := Result{Outcome: Retrying, Reason: d.publish(decision.Reason), Err: err, Hold: decision.Hold}
-	if asked == nil { // a wait that the process chose is not the outage's
-		result.recovered = d.recovered
-	}
-	return result
-}
-
-// giveBack ends an attempt that the message is not to blame for. If it only waited
-// too long, a copy spares it the delivery that giving it back would cost.
-func (d *delivery) giveBack(ctx context.Context, err error) Result {
-	if errors.Is(err, errWaitedTooLong) && d.queued() && d.reschedule(ctx, d.Message.DeliveryCount-1, 0, err) {
-		return Result{Outcome: Rescheduled, Err: err}
-	}
-	return Result{Outcome: Interrupted, Err: err}
-}
-
-func (d *delivery) giveUp(ctx context.Context, v message.Verdict, err error) Result {
-	result := Result{Outcome: Failed, Reason: v.Reason, Err: err}
+// settle does what is left once the delivery's last attempt has been logged.
+func (a *attempt) settle(ctx context.Context, d Decision, r Result) Result {
+	ctx = NewContext(ctx, &a.root)
 	switch {
-	case d.Message.Manual:
-		return result
-	case d.consumed:
-	case d.leftToBroker():
-		if d.Function.RetryQueue != "" && d.handOver(ctx, v) {
-			result.Outcome = HandedOver
-			return result // the retry function sends the error reply
+	case r.Done():
+		a.settleDone(ctx, r)
+	case d.Action == GiveBack && a.Lease.held():
+		if d.Hold > 0 {
+			a.hold(ctx, d.Hold)
 		}
-		// Each redelivery is refused until the broker dead-letters the message.
-		d.verdicts.Add(d.verdictKey(), v)
+		a.abandon(ctx, a.record)
+	}
+	if !r.Done() && r.Outcome != DeadLettered {
+		a.group.split(ctx)
+	}
+	r.Settled = a.Lease != nil && !a.Lease.held()
+	if a.Ended != nil {
+		a.Ended()
+	}
+	return r
+}
+
+// settleDone completes the message, unless the way in's answer will. If it may come
+// back all the same, the instance remembers that its work is done.
+func (a *attempt) settleDone(ctx context.Context, r Result) {
+	// The host does not tell whether it completed a message, and after this long the lock may be gone.
+	inDoubt := a.Lease.held() && time.Since(a.Arrived) > a.lock.get()/2
+	if a.Lease.held() && (!a.way.Answered || !a.group.leaveToAnswer(a)) {
+		inDoubt = !a.completeFinished(ctx)
+	}
+	switch {
+	case r.Outcome != Completed:
+	case inDoubt:
+		a.keepWork()
 	default:
-		if settleErr := d.deadLetter(ctx, v); settleErr != nil {
-			d.verdicts.Add(d.verdictKey(), v)
-			return d.undecided(result, settleErr)
-		}
-		result.Outcome = DeadLettered
+		a.forgetWork()
 	}
-	// Only now, so that no caller sees an error for a message that will run again.
-	d.sendError(ctx, v)
-	return result
 }
 
-func (d *delivery) deadLetter(ctx context.Context, v message.Verdict) error {
-	ctx, cancel := d.budget.context(ctx, settling)
+func (a *attempt) completeFinished(ctx context.Context) bool {
+	err := a.complete(ctx)
+	if err != nil {
+		a.logLine(ctx, slog.LevelWarn, "the message was not completed, so it may run again", a.appendError(nil, err)...)
+	}
+	return err == nil
+}
+
+func (a *attempt) complete(ctx context.Context) error {
+	ctx, cancel := a.budget.context(ctx, completing)
 	defer cancel()
-	return d.Settler.DeadLetter(ctx, v.Reason, v.Description)
+	return a.Lease.settle(func(l Lock) error { return l.Complete(ctx) })
 }
 
-// undecided turns a verdict that did not reach the broker into a retry. It sends no
-// copy, since the dead letter may exist, and only the broker's answer be lost.
-func (d *delivery) undecided(result Result, settleErr error) Result {
-	result.Outcome = Retrying
-	result.Err = fmt.Errorf("dead-lettering failed, so another instance may run the process again: %w; the attempt failed with: %w", settleErr, result.Err)
-	if !errors.Is(settleErr, message.ErrLockLost) { // without the lock, a hold delays nothing
-		result.Hold = d.Function.Hold(d.facts().Count, d.holdLength())
-		if d.queued() {
-			result.Hold = min(result.Hold, d.holdLength()) // the delays were not chosen for a slot to wait out
-		}
-	}
-	return result
+func (a *attempt) deadLetter(ctx context.Context) error {
+	ctx, cancel := a.budget.context(ctx, settling)
+	defer cancel()
+	return a.Lease.settle(func(l Lock) error { return l.DeadLetter(ctx, a.verdict.Reason, a.verdict.Description) })
 }
 
-// earlierVerdict returns what is already decided about the message, by the sender of its copy or by this instance.
-func (d *delivery) earlierVerdict() (message.Verdict, bool) {
-	if d.retry != nil && d.retry.Verdict != nil {
-		return *d.retry.Verdict, true
+// abandon gives the message back, and reports whether its record went with it. The
+// instance remembers the record too, for when it does not.
+func (a *attempt) abandon(ctx context.Context, record message.Attempts) bool {
+	record.Orderly++
+	a.remember(record)
+	var properties map[string]any
+	switch {
+	case !a.Lease.canSettle() || a.Lease.Lost():
+		return false
+	case a.abilities().Record:
+		properties = map[string]any{message.AttemptsProperty: record.Property()}
+	case a.way.Answered: // the answer does all that this could
+		return false
 	}
-	if d.Message.DeliveryCount == 1 || d.verdicts.Len() == 0 {
-		return message.Verdict{}, false
+	ctx, cancel := a.budget.context(ctx, abandoning)
+	defer cancel()
+	err := a.Lease.settle(func(l Lock) error { return l.Abandon(ctx, properties) })
+	if err != nil {
+		a.logLine(ctx, slog.LevelWarn, "the message was not given back with its record, so only this instance knows its attempts", a.appendError(nil, err)...)
 	}
-	return d.verdicts.Get(d.verdictKey())
-}
-
-// verdictKey tells a resubmitted message from the one that failed, whose key it has.
-func (d *delivery) verdictKey() string {
-	if d.retry != nil {
-		return d.retry.CopyID()
-	}
-	return d.Key()
-}
-
-// publish returns a process's text as it may leave, in a log, a dead letter or a reply.
-func (p *Pipeline) publish(text string) string { return message.Clip(p.Secrets.Replace(text)) }
-
-func (p *Pipeline) describe(err error) string {
-	if err == nil {
-		return ""
-	}
-	return p.publish(err.Error())
+	return err == nil
 }

@@ -2,93 +2,55 @@ package pipeline
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"log/slog"
 	"slices"
 	"sync"
 	"time"
 )
 
-func (d *delivery) takeSlot(ctx context.Context, latest time.Time) (err error) {
-	defer func() { d.hasSlot.Store(err == nil) }()
+// slotsHeld are an attempt's slots: its process's, and that of a batch's call which it makes.
+type slotsHeld struct {
+	mu   sync.Mutex
+	of   []chan struct{}
+	room [2]chan struct{}
+}
+
+func (s *slotsHeld) take(ctx context.Context, slots chan struct{}, latest time.Time) error {
 	if ctx.Err() != nil {
-		return whyCancelled(ctx)
+		return interrupt(whyCancelled(ctx))
 	}
 	select {
-	case d.slots <- struct{}{}: // the usual case needs no timer
-		return nil
+	case slots <- struct{}{}: // the usual case needs no timer
 	default:
-	}
-	select {
-	case d.slots <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return whyCancelled(ctx)
-	case <-time.After(time.Until(latest)):
-		return fmt.Errorf("%w for one of the %d slots: raise SBFUNC_MAX_CONCURRENT, lower maxConcurrentCalls, or look for a process that ignores its context", errWaitedTooLong, cap(d.slots))
-	}
-}
-
-func (d *delivery) releaseSlot() {
-	if d.hasSlot.Swap(false) {
-		<-d.slots
-	}
-}
-
-// stuckAfter is how far past its deadline a process may be before it counts as stuck, and not just as slow.
-const stuckAfter = 2 * time.Second
-
-// stuckProcesses are those that still hold a slot long after their deadline.
-type stuckProcesses struct {
-	mu         sync.Mutex
-	deliveries []*delivery
-}
-
-// add returns the ids of all the stuck messages.
-func (s *stuckProcesses) add(d *delivery) (ids []string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.deliveries = append(s.deliveries, d)
-	for _, d := range s.deliveries {
-		ids = append(ids, d.Message.MessageID)
-	}
-	return ids
-}
-
-func (s *stuckProcesses) remove(d *delivery) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.deliveries = slices.DeleteFunc(s.deliveries, func(other *delivery) bool { return other == d })
-}
-
-// watch follows a process that has outlived its attempt. Go cannot stop it, so only
-// a restart frees its slot.
-func (d *delivery) watch(ctx context.Context, done <-chan returned) {
-	deadline, _ := ctx.Deadline()
-	var r returned
-	select {
-	case r = <-done:
-	case <-time.After(time.Until(deadline) + min(stuckAfter, d.budget.length/4)):
-		if d.hasSlot.Load() { // of a batch's messages, only the one that makes the call has one
-			d.reportStuck(ctx)
-			defer d.stuck.remove(d)
+		select {
+		case slots <- struct{}{}:
+		case <-ctx.Done():
+			return interrupt(whyCancelled(ctx))
+		case <-time.After(time.Until(latest)):
+			return tooLate(fmt.Errorf("%w for one of the %d slots: raise SBFUNC_MAX_CONCURRENT, lower maxConcurrentCalls, or look for a process that ignores its context", errWaitedTooLong, cap(slots)))
 		}
-		r = <-done
 	}
-	level, attrs := slog.LevelWarn, []slog.Attr{slog.Bool("succeeded", r.err == nil), slog.Duration("duration", time.Since(d.Arrived).Round(time.Millisecond))}
-	if _, ok := errors.AsType[*panicError](r.err); ok {
-		level = slog.LevelError
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.of == nil {
+		s.of = s.room[:0]
 	}
-	d.logLine(ctx, level, "the process returned after its attempt had ended, so its result is dropped", d.appendError(attrs, r.err)...)
+	s.of = append(s.of, slots)
+	return nil
 }
 
-func (d *delivery) reportStuck(ctx context.Context) {
-	ids := d.stuck.add(d)
-	if 2*len(ids) < cap(d.slots) || d.Restart == nil || d.Stopping.Err() != nil {
-		return
+// release gives back one of slots, if one is held.
+func (s *slotsHeld) release(slots chan struct{}) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if i := slices.Index(s.of, slots); i >= 0 {
+		s.of = slices.Delete(s.of, i, i+1)
+		<-slots
 	}
-	d.Log.ErrorContext(ctx, "processes that ignore their deadline hold half of the slots, so the handler restarts",
-		slog.Any("messageIds", ids), slog.Int("slots", cap(d.slots)))
-	d.Restart(fmt.Errorf("the processes of %s are stuck: have them return when their context ends", d.Function.Name))
+}
+
+func (s *slotsHeld) any() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.of) > 0
 }

@@ -35,7 +35,7 @@ type telemetry struct {
 	tracer   trace.Tracer
 	timer    bool
 	spanName string
-	start    []trace.SpanStartOption
+	options  []trace.SpanStartOption
 	common   []attribute.KeyValue
 
 	consumed metric.Int64Counter
@@ -62,7 +62,6 @@ func messagingConvention(f settings.Function) convention {
 	server := url.URL{Host: f.Connection.Namespace}
 	common := []attribute.KeyValue{
 		semconv.MessagingSystemNameAzureServiceBus,
-		attribute.String("messaging.system", "servicebus"), // its earlier name, which dashboards may use
 		semconv.MessagingOperationName("process"),
 		semconv.MessagingOperationTypeProcess,
 		semconv.MessagingDestinationName(f.Entity.Name),
@@ -107,29 +106,30 @@ func newTelemetry(f settings.Function, providers Providers) *telemetry {
 		tracer:   providers.Tracer.Tracer(scope, trace.WithSchemaURL(semconv.SchemaURL)),
 		timer:    f.Timer,
 		spanName: c.spanName,
-		start:    []trace.SpanStartOption{trace.WithSpanKind(c.spanKind), trace.WithAttributes(c.attributes...)},
+		options:  []trace.SpanStartOption{trace.WithSpanKind(c.spanKind), trace.WithAttributes(c.attributes...)},
 		common:   c.attributes,
 		consumed: consumed,
 		duration: duration,
 	}
 }
 
-// Start opens the span of one attempt, inside the sender's trace if it has one.
-// m is the original even when a copy arrived, so one search by its id finds every attempt.
-func (f *telemetry) Start(ctx context.Context, m *message.Message, retry *message.Retry) (context.Context, trace.Span) {
+// start opens the span of one attempt, inside the sender's trace if it has one.
+// It names the original even when a copy arrived, so one search by its id finds every attempt.
+func (f *telemetry) start(ctx context.Context, a *attempt) (context.Context, trace.Span) {
+	m, retry := a.Message, a.retry
 	for _, name := range [...]string{message.DiagnosticID, message.TraceParent} { // the last valid one wins
 		if parent := m.StringProperty(name); parent != "" {
 			carrier := propagation.MapCarrier{message.TraceParent: parent, message.TraceState: m.StringProperty(message.TraceState)}
 			ctx = propagation.TraceContext{}.Extract(ctx, carrier)
 		}
 	}
-	ctx, span := f.tracer.Start(ctx, f.spanName, f.start...)
+	ctx, span := f.tracer.Start(ctx, f.spanName, f.options...)
 	if span.IsRecording() && !f.timer {
 		span.SetAttributes(
 			semconv.MessagingMessageID(m.MessageID),
 			semconv.MessagingMessageBodySize(len(m.Body)),
 			semconv.AzureServiceBusMessageDeliveryCountKey.Int64(m.DeliveryCount),
-			attribute.Int64("messaging.servicebus.message.delivery_count", m.DeliveryCount), // its earlier name
+			attribute.Int("sbfunc.attempt", a.number),
 		)
 		if retry != nil {
 			span.SetAttributes(attribute.Int("sbfunc.retry.copies", retry.Copies), attribute.Int("sbfunc.retry.resubmits", retry.Resubmits))
@@ -144,8 +144,8 @@ func (f *telemetry) Start(ctx context.Context, m *message.Message, retry *messag
 	return ctx, span
 }
 
-// End closes the span and counts the attempt. description is the text of r's error.
-func (f *telemetry) End(ctx context.Context, span trace.Span, r Result, description string, took time.Duration) {
+// end closes the span and counts the attempt. description is the text of r's error.
+func (f *telemetry) end(ctx context.Context, span trace.Span, r Result, description string, took time.Duration) {
 	ending := []attribute.KeyValue{attribute.String("sbfunc.outcome", string(r.Outcome))}
 	if r.Err != nil {
 		ending = append(ending, semconv.ErrorTypeKey.String(cmp.Or(r.Reason, "_OTHER")))

@@ -2,109 +2,148 @@ package pipeline
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
 	"time"
 )
 
-// throttleInterval is the time from one start to the next while the throttle is on.
+// throttleInterval is the time from one turn to the next while the throttle is on.
 const throttleInterval = time.Second
 
 // throttle keeps an outage from using up every new message's attempts. Once enough
-// first attempts in a row have failed, it starts one message a second until one succeeds.
+// first attempts in a row have failed, it gives one turn a second until one succeeds.
 type throttle struct {
-	after int // 0: never
-	log   *slog.Logger
-	// front is held by the message that is next. A channel serves its waiters in order.
-	front chan struct{}
+	after    int // 0: never
+	log      *slog.Logger
+	stopping context.Context
+	// A turn is a value received from one of these. A channel serves its waiters in order.
+	firsts, retries chan struct{}
 
-	mu        sync.Mutex
-	failures  int
-	nextStart time.Time
-	recovered chan struct{} // closed and replaced when a success lifts the throttle
+	mu       sync.Mutex
+	failures int
+	lifted   chan struct{} // closed and replaced when a success lifts the throttle
 }
 
-func newThrottle(after int, log *slog.Logger) *throttle {
-	return &throttle{after: after, log: log, front: make(chan struct{}, 1), recovered: make(chan struct{})}
+func newThrottle(stopping context.Context, after int, log *slog.Logger) *throttle {
+	return &throttle{after: after, log: log, stopping: stopping, firsts: make(chan struct{}), retries: make(chan struct{}), lifted: make(chan struct{})}
 }
 
-func (t *throttle) state() (on bool, nextStart time.Time, recovered <-chan struct{}) {
+func (t *throttle) state() (on bool, lifted <-chan struct{}) {
+	if t.after == 0 {
+		return false, nil
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.after > 0 && t.failures >= t.after, t.nextStart, t.recovered
+	return t.failures >= t.after, t.lifted
+}
+
+func (t *throttle) isOn() bool {
+	on, _ := t.state()
+	return on
+}
+
+func (t *throttle) nextLift() <-chan struct{} {
+	_, lifted := t.state()
+	return lifted
 }
 
 // record learns from how a run ended. A failure that names its reason is the message's own fault, and teaches nothing.
-func (t *throttle) record(ctx context.Context, attempt int64, err error) {
-	if t.after == 0 {
+func (t *throttle) record(ctx context.Context, a *attempt, err error) {
+	if t.after == 0 || a.Lease == nil {
 		return
 	}
-	_, interrupted := errors.AsType[interruption](err)
-	asked, _ := errors.AsType[*request](err)
+	if err != nil {
+		e, c := endingOf(err), a.call.Load()
+		if a.number > 1 || e.kind != failed && e.kind != deferred || c != nil && c.counted.Swap(true) {
+			return
+		}
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	switch {
-	case err == nil:
+	if err == nil {
 		if t.failures >= t.after {
 			t.log.InfoContext(ctx, "throttle lifted: a message has succeeded")
-			close(t.recovered)
-			t.recovered = make(chan struct{})
+			close(t.lifted)
+			t.lifted = make(chan struct{})
 		}
 		t.failures = 0
-	case attempt == 1 && !interrupted && (asked == nil || asked.reason == ""):
-		if t.failures++; t.failures == t.after {
-			t.log.WarnContext(ctx, "throttle on: one message a second starts until one succeeds", "failuresInARow", t.failures)
-			t.nextStart = time.Now().Add(throttleInterval)
+	} else if t.failures++; t.failures == t.after {
+		t.log.WarnContext(ctx, "throttle on: one message a second starts until one succeeds", "failuresInARow", t.failures)
+		go t.giveTurns(t.lifted)
+	}
+}
+
+// giveTurns prefers first attempts, since the messages that have failed may be the only ones that do.
+func (t *throttle) giveTurns(lifted <-chan struct{}) {
+	for {
+		select {
+		case <-time.After(throttleInterval):
+		case <-lifted:
+			return
+		case <-t.stopping.Done():
+			return
+		}
+		select {
+		case t.firsts <- struct{}{}:
+			continue
+		default:
+		}
+		select {
+		case t.firsts <- struct{}{}:
+		case t.retries <- struct{}{}:
+		case <-lifted:
+		case <-t.stopping.Done():
 		}
 	}
 }
 
-// awaitTurn returns at once unless the throttle is on.
-func (d *delivery) awaitTurn(ctx context.Context) error {
-	t := d.throttle
-	if t.after == 0 || d.Message.Manual {
-		return nil
-	}
-	on, _, recovered := t.state()
-	d.recovered = recovered
+func (t *throttle) takeTurn(ctx context.Context, first bool, latest time.Time) error {
+	on, lifted := t.state()
 	if !on {
 		return nil
 	}
-
-	d.leaveBatch() // the one whose turn it is must not wait for the rest
-	wait, cancel := context.WithDeadline(ctx, d.budget.lastStart(d.Function.Timeout))
-	defer cancel()
-	if t.takeTurn(wait, recovered) {
-		_, _, d.recovered = t.state() // if it was lifted, a failure from now on has its whole hold
-		return nil
+	turns := t.retries
+	if first {
+		turns = t.firsts
 	}
-	if ctx.Err() != nil {
-		return whyCancelled(ctx)
+	select {
+	case <-turns:
+	case <-lifted:
+	case <-ctx.Done():
+		return interrupt(whyCancelled(ctx))
+	case <-time.After(time.Until(latest)):
+		return tooLate(fmt.Errorf("%w for its turn under the throttle", errWaitedTooLong))
 	}
-	return fmt.Errorf("%w for its turn under the throttle", errWaitedTooLong)
+	return nil
 }
 
-// takeTurn reports false if ctx ends before the turn comes or the throttle is lifted.
-func (t *throttle) takeTurn(ctx context.Context, recovered <-chan struct{}) bool {
-	select {
-	case t.front <- struct{}{}:
-		defer func() { <-t.front }()
-	case <-recovered:
-		return true
-	case <-ctx.Done():
-		return false
+// sharedTurn is the one turn of messages that will make one call.
+type sharedTurn struct {
+	taken chan struct{}
+	err   error
+}
+
+// awaitTurn returns at once unless the throttle is on.
+func (a *attempt) awaitTurn(ctx context.Context, latest time.Time) error {
+	switch {
+	case a.Lease == nil || !a.throttle.isOn():
+		return nil
+	case !a.gathers.Load():
+		return a.throttle.takeTurn(ctx, a.number == 1, latest)
 	}
-	_, nextStart, _ := t.state()
-	select {
-	case <-time.After(time.Until(nextStart)):
-	case <-recovered:
-	case <-ctx.Done():
-		return false
+	a.group.mu.Lock()
+	turn := a.gathering.turn
+	first := turn == nil || a.unexpected // as after it was postponed
+	if first {
+		turn = &sharedTurn{taken: make(chan struct{})}
+		a.gathering.turn = turn
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.nextStart = time.Now().Add(throttleInterval)
-	return true
+	a.group.mu.Unlock()
+	if first {
+		turn.err = a.throttle.takeTurn(a.group.ctx, a.number == 1, latest)
+		close(turn.taken)
+	}
+	<-turn.taken
+	return turn.err
 }

@@ -2,6 +2,7 @@ package pipeline_test
 
 import (
 	"context"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -27,7 +28,7 @@ func (o *outage) process(_ context.Context, data *trigger.Data) (any, error) {
 	case data.Label() == "fraud":
 		return nil, pipeline.DeadLetter("Fraud", nil)
 	case data.Label() == "later":
-		return nil, pipeline.RetryAfter(5*time.Minute, nil)
+		return nil, pipeline.RetryAfter(4*time.Minute, nil)
 	case o.over.Load():
 		return nil, nil
 	}
@@ -43,19 +44,21 @@ func labelled(label string, count int64) *message.Message {
 func TestTheThrottleStartsOneASecondUntilOneSucceeds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var o outage
-		r := newRig(t, func(f *settings.Function) { f.ThrottleAfter, f.Delays = 3, []time.Duration{5 * time.Minute} }, o.process)
+		r := newRig(t, func(f *settings.Function) { f.ThrottleAfter, f.Delays = 3, []time.Duration{4 * time.Minute} }, o.process)
 		start := time.Now()
 		var all sync.WaitGroup
-		held := func(m *message.Message, want time.Duration) {
-			result, _ := r.handle(t.Context(), m)
+		held := func(label string, want time.Duration) {
+			m := labelled(label, 2)
+			m.MessageID = "held " + label
+			r.handle(t.Context(), m)
 			all.Go(func() {
-				if r.Hold(t.Context(), result); time.Since(start) != want {
+				if r.handle(t.Context(), r.again(m)); time.Since(start) != want {
 					t.Errorf("the hold of %q ended after %v, want %v", m.Label, time.Since(start), want)
 				}
 			})
 		}
-		held(labelled("", 2), 11*time.Second)
-		held(labelled("later", 2), 5*time.Minute)
+		held("", 11*time.Second)
+		held("later", 4*time.Minute)
 		// Neither a retry nor a message's own fault counts.
 		for _, m := range []*message.Message{delivery(1), labelled("fraud", 1), delivery(2), delivery(1), delivery(1)} {
 			if _, took := r.handle(t.Context(), m); took != 0 {
@@ -73,8 +76,8 @@ func TestTheThrottleStartsOneASecondUntilOneSucceeds(t *testing.T) {
 		}
 		o.over.Store(true)
 		time.Sleep(time.Second)
-		if n := o.calls.Load(); n != 30 {
-			t.Errorf("%d of 30 had started right after the first success", n)
+		if n := o.calls.Load(); n != 31 {
+			t.Errorf("%d of 31 had started right after the first success", n)
 		}
 		all.Wait()
 		if log := r.logged(); strings.Count(log, "throttle on") != 1 || strings.Count(log, "throttle lifted") != 1 {
@@ -106,8 +109,10 @@ func TestHoldsInEverySlotAreAWarning(t *testing.T) {
 		r := newRig(t, func(f *settings.Function) { f.HostSlots = 3 }, fail)
 		var all sync.WaitGroup
 		for held := 1; held <= 3; held++ {
-			result, _ := r.handle(t.Context(), delivery(2))
-			all.Go(func() { r.Hold(t.Context(), result) })
+			m := delivery(2)
+			m.MessageID = strconv.Itoa(held)
+			r.handle(t.Context(), m)
+			all.Go(func() { r.handle(t.Context(), r.again(m)) })
 			synctest.Wait()
 			if warned := strings.Contains(r.logged(), "SBFUNC_ORDERS_RETRY_QUEUE"); warned != (held == 3) {
 				t.Errorf("with %d of 3 slots held, warned: %v", held, warned)
@@ -120,9 +125,54 @@ func TestHoldsInEverySlotAreAWarning(t *testing.T) {
 func TestACopyThatExpiresWhileItWaitsDoesNotRun(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, func(f *settings.Function) { f.ThrottleAfter, f.RetryQueue = 1, "retries" }, fail)
-		r.expect(delivery(1), pipeline.Retrying, "process")
+		r.expect(delivery(1), pipeline.Rescheduled, "process", "copy")
 		m := delivery(1)
 		m.ExpiresAt = time.Now().Add(time.Second / 2)
 		r.expect(onRetryQueue(*message.NewRetry(m, "key").Next(2, time.Time{}, "").Copy(m)), pipeline.DeadLettered, "dead-letter Expired", "reply error")
+	})
+}
+
+func TestOneTenantsOutageSpendsNoAttemptsEarly(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		back := time.Now().Add(150 * time.Second) // which five attempts outlast, if they keep to their waits
+		r := newRig(t, func(f *settings.Function) { f.ThrottleAfter = 1 }, func(_ context.Context, data *trigger.Data) (any, error) {
+			if data.Label() == "down" && time.Now().Before(back) {
+				return nil, errFailed
+			}
+			return nil, nil
+		})
+		var all sync.WaitGroup
+		for i := range 60 {
+			m := labelled([]string{"down", "up"}[i%2], 1)
+			m.MessageID = strconv.Itoa(i)
+			all.Go(func() {
+				if result := r.toItsEnd(m); result.Outcome != pipeline.Completed {
+					t.Errorf("message %d ended as %+v", i, result)
+				}
+			})
+			time.Sleep(1500 * time.Millisecond)
+		}
+		all.Wait()
+	})
+}
+
+func TestFirstAttemptsHaveTheirTurnsBeforeRetries(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, func(f *settings.Function) { f.ThrottleAfter = 1 }, func(_ context.Context, data *trigger.Data) (any, error) {
+			if data.DeliveryCount() == 1 && data.Label() == "healthy" {
+				return nil, nil
+			}
+			return nil, errFailed
+		})
+		r.handle(t.Context(), delivery(1))
+		var all sync.WaitGroup
+		for range 200 {
+			all.Go(func() { r.handle(t.Context(), delivery(2)) })
+		}
+		synctest.Wait()
+		if result, took := r.handle(t.Context(), labelled("healthy", 1)); result.Outcome != pipeline.Completed || took != time.Second {
+			t.Errorf("it ended as %s after %v", result.Outcome, took)
+		}
+		all.Wait()
 	})
 }

@@ -43,6 +43,7 @@ func (p *Program) routes() (routes []customhandler.Function, err error) {
 		if err != nil {
 			return nil, err
 		}
+		line.LogStart(p.stopping)
 		for _, trigger := range f.Triggers() {
 			var side *servicebus.SidePath
 			if !f.Timer {

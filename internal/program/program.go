@@ -25,11 +25,12 @@ import (
 // Options are what a user's code sets through handler.Option.
 type Options struct {
 	// Logger replaces the log on the console, if it is set.
-	Logger     *slog.Logger
-	Providers  pipeline.Providers
-	HTTP       http.Handler
-	Middleware []Middleware
-	Cleanups   []func(context.Context) error
+	Logger       *slog.Logger
+	Providers    pipeline.Providers
+	HTTP         http.Handler
+	Middleware   []Middleware
+	Cleanups     []func(context.Context) error
+	FinalFailure pipeline.FinalFailure
 }
 
 // Config is what a program is made of.
@@ -58,6 +59,8 @@ type Program struct {
 	stopping  context.Context
 	restart   context.CancelCauseFunc
 	sidePaths map[string]*servicebus.SidePath // by function
+	// quarantine is nil unless the program may start children.
+	quarantine *pipeline.Quarantine
 	// server is nil until the host can reach it.
 	server *customhandler.Server
 }
@@ -89,7 +92,8 @@ func (p *Program) Run(ctx context.Context) error {
 	defer p.stdout.flush()
 	defer p.cleanUp(ctx)
 
-	if err := p.load(ctx); err != nil {
+	err := p.load()
+	if p.logStart(ctx); err != nil {
 		return err
 	}
 	p.stopping = pipeline.WithLogger(p.stopping, p.log)
@@ -111,17 +115,20 @@ func (p *Program) logger(level slog.Level) *slog.Logger {
 }
 
 // load reads the app, and returns all that is wrong with it.
-func (p *Program) load(ctx context.Context) error {
+func (p *Program) load() error {
 	var appErr error
 	p.app, appErr = app.Load(cmp.Or(p.Env.Get("FUNCTIONS_APP_ROOT_PATH"), "."), p.Env)
 	p.settings = settings.Load(p.app, func(name string) bool { return p.Functions.find(name) != nil })
 	p.secrets = redact.Secrets(p.Env)
 	p.log = p.logger(p.settings.LogLevel)
+	return errors.Join(appErr, errors.Join(p.settings.Errors...), p.checkHost(), p.checkHTTP())
+}
+
+func (p *Program) logStart(ctx context.Context) {
 	p.log.InfoContext(ctx, "starting", buildAttrs()...)
 	for _, warning := range slices.Concat(p.settings.Warnings, p.Functions.unused(p.app, p.settings), p.httpWarnings()) {
 		p.log.WarnContext(ctx, warning)
 	}
-	return errors.Join(appErr, errors.Join(p.settings.Errors...), p.checkHost(), p.checkHTTP())
 }
 
 // sidePath returns the one connection on which the handler sends and settles for f.
@@ -159,13 +166,14 @@ func (p *Program) destination(f settings.Function) (pipeline.Destination, error)
 // newPipeline returns a pipeline whose processes are cancelled when stopping ends.
 func (p *Program) newPipeline(stopping context.Context, f settings.Function) (*pipeline.Pipeline, error) {
 	c := pipeline.Config{
-		Function:  f,
-		Log:       p.logger(f.LogLevel),
-		Providers: p.Providers,
-		Busy:      p.settings.Standalone,
-		Secrets:   redact.New(append(redact.URL(f.URL, f.URLHeaders), p.secrets...)),
-		Stopping:  stopping,
-		Restart:   p.restart,
+		Function:     f,
+		Log:          p.logger(f.LogLevel),
+		Providers:    p.Providers,
+		FinalFailure: p.FinalFailure,
+		Quarantine:   p.quarantineOf(f),
+		Secrets:      redact.New(append(redact.URL(f.URL, f.URLHeaders), p.secrets...)),
+		Stopping:     stopping,
+		Restart:      p.restart,
 	}
 	c.Process = Chain(p.Functions.processOf(f, p.app.Dir, c.Secrets), p.Middleware)
 
@@ -179,7 +187,5 @@ func (p *Program) newPipeline(stopping context.Context, f settings.Function) (*p
 	if err := cmp.Or(sideErr, sendErr); err != nil {
 		return nil, fmt.Errorf("%s: %w", f.File(), err)
 	}
-	line := pipeline.New(c)
-	line.LogStart(stopping)
-	return line, nil
+	return pipeline.New(c), nil
 }

@@ -14,12 +14,13 @@ const probeTimeout = 10 * time.Second
 
 // serveStandalone receives for itself until the program stops, and then drains.
 func (p *Program) serveStandalone() error {
-	service := standalone.New(p.app.Host, standalone.DrainTime, p.log)
+	service := standalone.New(p.app.Host, p.settings.Drain, p.log)
 	for _, f := range p.settings.Functions {
 		line, err := p.newPipeline(service.Working(), f)
 		if err != nil {
 			return err
 		}
+		line.LogStart(p.stopping)
 		for _, trigger := range f.Triggers() {
 			side, err := p.sidePath(trigger)
 			if err != nil {

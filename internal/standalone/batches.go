@@ -1,8 +1,7 @@
 package standalone
 
 import (
-	"context"
-	"slices"
+	"sync"
 	"time"
 
 	"github.com/sbfunc/sbfunc/internal/pipeline"
@@ -17,22 +16,21 @@ const (
 
 // runBatches runs one batch at a time, as the host does. Unlike the host, it settles
 // each message as it ends, and does not keep the next batch waiting for a hold.
-func (l *listener) runBatches(holding context.Context, waiting <-chan *lease) {
+func (l *listener) runBatches(way *pipeline.Way, waiting <-chan pipeline.Delivery) {
 	for first := range waiting {
-		batch := slices.DeleteFunc(l.gather(first, waiting), (*lease).dropIfLost)
-		deliveries := make([]pipeline.Delivery, len(batch))
-		for i, m := range batch {
-			deliveries[i] = m.delivery()
+		batch := l.gather(first, waiting)
+		var busy sync.WaitGroup
+		busy.Add(len(batch))
+		for i := range batch {
+			batch[i].Arrived, batch[i].Idle = time.Now(), busy.Done
 		}
-		l.Pipeline.HandleBatch(l.working, deliveries, func(i int, r pipeline.Result) {
-			m := batch[i]
-			l.running.Go(func() { m.end(holding, r) })
-		})
+		l.running.Go(func() { l.Pipeline.Handle(l.working, way, batch...) })
+		busy.Wait()
 	}
 }
 
-func (l *listener) gather(first *lease, waiting <-chan *lease) []*lease {
-	batch := []*lease{first}
+func (l *listener) gather(first pipeline.Delivery, waiting <-chan pipeline.Delivery) []pipeline.Delivery {
+	batch := []pipeline.Delivery{first}
 	timer := time.NewTimer(l.host.MaxBatchWait)
 	defer timer.Stop()
 	add := func() bool {
@@ -57,7 +55,7 @@ func (l *listener) gather(first *lease, waiting <-chan *lease) []*lease {
 }
 
 // next prefers a message that is there to a timeout that has passed.
-func next(waiting <-chan *lease, timeout <-chan time.Time) (m *lease, ok bool) {
+func next(waiting <-chan pipeline.Delivery, timeout <-chan time.Time) (m pipeline.Delivery, ok bool) {
 	select {
 	case m, ok = <-waiting:
 	default:

@@ -3,12 +3,14 @@ package standalone
 import (
 	"context"
 	"log/slog"
-	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/cenkalti/backoff/v7"
+
 	"github.com/sbfunc/sbfunc/internal/app"
+	"github.com/sbfunc/sbfunc/internal/pipeline"
 )
 
 // The pause before connecting again doubles between these two.
@@ -17,9 +19,6 @@ const (
 	maxPause   = 10 * time.Second
 )
 
-// settlePatience is how long a passing fault in settling or renewing is retried.
-const settlePatience = 30 * time.Second
-
 // listener receives for one trigger. The ctx of its methods ends when the program is
 // told to stop. That ends receiving and holds, but no process.
 type listener struct {
@@ -27,7 +26,6 @@ type listener struct {
 	host    app.Host
 	working context.Context
 	log     *slog.Logger
-	logging context.Context
 
 	receiving atomic.Bool
 	// running is all that must end before the listener has stopped.
@@ -51,7 +49,9 @@ type connection interface{ Close() }
 // take returns when it can take no more. Its connection stays open for what it has
 // added to taken, since a new one cannot settle a session's messages.
 func stayConnected[C connection](ctx context.Context, l *listener, open func(context.Context) (C, error), take func(c C, taken *sync.WaitGroup) error) {
-	for pause := firstPause; ; pause = min(2*pause, maxPause) {
+	// The pauses are random, so that instances which failed together do not return together.
+	pauses := backoff.ExponentialBackOff{InitialInterval: firstPause, MaxInterval: maxPause, Multiplier: 2, RandomizationFactor: 0.3}
+	for wait := firstPause; ; {
 		level := slog.LevelError
 		c, err := open(ctx)
 		if err == nil {
@@ -64,14 +64,15 @@ func stayConnected[C connection](ctx context.Context, l *listener, open func(con
 				taken.Wait()
 				c.Close()
 			})
-			if time.Since(opened) > pause { // it worked, so this is a new fault, and may well pass
-				level, pause = slog.LevelWarn, firstPause
+			if time.Since(opened) > wait { // it worked, so this is a new fault, and may well pass
+				level = slog.LevelWarn
+				pauses.Reset()
 			}
 		}
 		if ctx.Err() != nil {
 			return
 		}
-		wait := pause/2 + rand.N(pause/2) // instances that failed together do not return together
+		wait = pauses.NextBackOff()
 		l.log.Log(ctx, level, "cannot receive", "error", l.describe(err), "retryIn", wait.Round(time.Millisecond))
 		select {
 		case <-time.After(wait):
@@ -83,7 +84,7 @@ func stayConnected[C connection](ctx context.Context, l *listener, open func(con
 
 func (l *listener) describe(err error) string { return l.Pipeline.Secrets.Replace(err.Error()) }
 
-// patience returns the context of a call on a lock, which no stop cuts short.
-func (l *listener) patience() (context.Context, context.CancelFunc) {
-	return context.WithTimeout(l.logging, settlePatience)
+func (l *listener) way(endHolds <-chan struct{}) *pipeline.Way {
+	f := l.Function
+	return &pipeline.Way{Together: f.Batch, Ordered: f.Sessions, RetryQueue: f.Name != l.Pipeline.Function.Name, EndHolds: endHolds}
 }

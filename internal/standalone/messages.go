@@ -3,9 +3,11 @@ package standalone
 import (
 	"cmp"
 	"context"
+	"log/slog"
 	"sync"
 	"time"
 
+	"github.com/sbfunc/sbfunc/internal/pipeline"
 	"github.com/sbfunc/sbfunc/internal/servicebus"
 )
 
@@ -25,16 +27,17 @@ func (l *listener) listenToMessages(ctx context.Context) {
 		atOnce = l.host.MaxBatchSize
 	}
 	places := make(room, atOnce+l.host.PrefetchCount)
-	waiting := make(chan *lease, cap(places))
+	waiting := make(chan pipeline.Delivery, cap(places))
 	defer close(waiting)
 	// Holds end only when receiving has, or their messages would come straight back.
-	holding, endHolds := context.WithCancel(context.WithoutCancel(ctx))
-	defer endHolds()
+	endHolds := make(chan struct{})
+	defer close(endHolds)
+	way := l.way(endHolds)
 	if l.Function.Batch {
-		l.running.Go(func() { l.runBatches(holding, waiting) })
+		l.running.Go(func() { l.runBatches(way, waiting) })
 	} else {
 		for range atOnce {
-			l.running.Go(func() { l.runSingly(holding, waiting) })
+			l.running.Go(func() { l.runSingly(way, waiting) })
 		}
 	}
 
@@ -58,7 +61,7 @@ type intake struct {
 	*listener
 	receiver *servicebus.Receiver
 	places   room
-	waiting  chan<- *lease
+	waiting  chan<- pipeline.Delivery
 	taken    *sync.WaitGroup
 	// owed counts the messages that were asked for and have not come. The broker may send them at any time.
 	owed int
@@ -74,14 +77,19 @@ func (in *intake) take(ctx context.Context, most int) error {
 	in.places.free(in.owed)
 	in.taken.Add(len(received))
 	for _, m := range received {
-		in.waiting <- in.newLease(m, in)
+		in.waiting <- in.delivery(m)
 	}
 	return err
 }
 
-func (in *intake) release() {
-	in.places.free(1)
-	in.taken.Done()
+// delivery keeps m's lock, and its place, until it has ended.
+func (in *intake) delivery(m servicebus.Received) pipeline.Delivery {
+	lease := pipeline.NewLease(m.Lock).Keep(m.Lock, m.LockedUntil, in.log, slog.String("messageId", m.Message.MessageID))
+	return pipeline.Delivery{Message: m.Message, Incomplete: m.Unreadable, Lease: lease, Ended: func() {
+		lease.Release()
+		in.places.free(1)
+		in.taken.Done()
+	}}
 }
 
 // windDown takes the messages that are on their way, and then refuses the rest that are
@@ -102,10 +110,9 @@ func (in *intake) windDown() {
 
 // runSingly also runs the messages that are waiting when the program is told to stop:
 // the SDK has no way to give one back that would not spend a delivery.
-func (l *listener) runSingly(holding context.Context, waiting <-chan *lease) {
-	for m := range waiting {
-		if !m.dropIfLost() {
-			m.end(holding, l.Pipeline.Handle(l.working, m.delivery()))
-		}
+func (l *listener) runSingly(way *pipeline.Way, waiting <-chan pipeline.Delivery) {
+	for d := range waiting {
+		d.Arrived = time.Now() // so that its budget leaves out the time that it was prefetched
+		l.Pipeline.Handle(l.working, way, d)
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
 
+	"github.com/sbfunc/sbfunc/handler"
 	"github.com/sbfunc/sbfunc/internal/pipeline"
 	"github.com/sbfunc/sbfunc/internal/servicebus/legible"
 	"github.com/sbfunc/sbfunc/internal/tool/localbus"
@@ -50,7 +51,7 @@ func TestItTakesWhatItHasRoomForAndKeepsTheLocks(t *testing.T) {
 	r.wantNoDeliverySpent()
 }
 
-func TestAHoldKeepsItsLockAndThenAbandons(t *testing.T) {
+func TestAHoldKeepsItsLock(t *testing.T) {
 	r := newRig(t, localbus.Queue{LockDuration: shortLock})
 	r.send("held")
 	began, hold := time.Now(), shortLock+time.Second
@@ -63,20 +64,21 @@ func TestAHoldKeepsItsLockAndThenAbandons(t *testing.T) {
 	r.want("lost their locks", r.that(broker.LockExpired))
 }
 
-func TestALostLockEndsItsHold(t *testing.T) {
+func TestALostLockEndsItsHoldButNotItsWait(t *testing.T) {
 	r := newRig(t, localbus.Queue{LockDuration: shortLock})
 	r.host.MaxConcurrentCalls = 1
 	r.send("held")
 	r.start(holdOnce(time.Hour, succeed))
-	r.awaitLog("outcome=retry")
+	r.await("the delivery that waits", func() bool { return r.taken() == 2 })
 	if err := r.bus.ExpireLocks(queue); err != nil {
 		t.Fatal(err)
 	}
-	r.awaitCompleted(1)
 	r.awaitLog("a lock was lost")
+	r.await("the next delivery", func() bool { return r.taken() == 3 })
+	r.want("ran", r.ran(), "held")
 }
 
-func TestAPrefetchedMessageWhoseLockIsLostRunsOnlyOnce(t *testing.T) {
+func TestMessagesWhoseLocksAreLostRunOnlyOnce(t *testing.T) {
 	r := newRig(t, localbus.Queue{LockDuration: shortLock})
 	r.host.MaxConcurrentCalls, r.host.PrefetchCount = 1, 1
 	r.send("running", "prefetched")
@@ -92,7 +94,7 @@ func TestAPrefetchedMessageWhoseLockIsLostRunsOnlyOnce(t *testing.T) {
 	r.await("both locks to be missed", func() bool { return strings.Count(r.logged(), "a lock was lost") == 2 })
 	close(proceed)
 	r.awaitCompleted(2)
-	r.want("run", slices.Sorted(slices.Values(r.ran())), "prefetched", "running", "running")
+	r.want("run", slices.Sorted(slices.Values(r.ran())), "prefetched", "running")
 }
 
 func TestWhatThePipelineHasSettledIsLeftAlone(t *testing.T) {
@@ -149,10 +151,17 @@ func TestAFunctionsOwnBatchSizeWins(t *testing.T) {
 	r := newRig(t, localbus.Queue{})
 	r.function.Batch, r.function.MaxBatchSize = true, 2
 	r.host.MaxBatchSize, r.host.MinBatchSize, r.host.MaxBatchWait = 5, 5, time.Hour
-	r.send("a", "b", "waits")
-	r.start(func(context.Context, *trigger.Data) (any, error) { return nil, nil })
-	r.awaitCompleted(2)
-	r.want("completed", r.that(broker.Completed), "a", "b")
+	r.send("a", "b", "c", "d")
+	var sizes []int
+	r.start(handler.Batch(func(_ context.Context, items []*handler.Item) error {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		sizes = append(sizes, len(items))
+		return nil
+	}))
+	if r.awaitCompleted(4); !slices.Equal(sizes, []int{2, 2}) {
+		t.Errorf("the batches had %v messages", sizes)
+	}
 }
 
 func TestABatchIsSettledMessageByMessage(t *testing.T) {

@@ -3,7 +3,9 @@ package standalone
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"sync"
+	"time"
 
 	"github.com/sbfunc/sbfunc/internal/pipeline"
 	"github.com/sbfunc/sbfunc/internal/servicebus"
@@ -33,9 +35,10 @@ func (l *listener) listenToSessions(ctx context.Context) {
 // sessionIdleTimeout. It takes the next only when the last is settled, and leaves the
 // session if that is in doubt, so that no message passes another.
 func (l *listener) runSession(ctx context.Context, session *servicebus.Session) {
-	keeper := l.keep(session, session.LockedUntil(), "sessionId", session.ID)
-	defer keeper.stop()
-	for ctx.Err() == nil && !keeper.isLost() {
+	lease := pipeline.NewLease(nil).Keep(session, session.LockedUntil(), l.log, slog.String("sessionId", session.ID))
+	defer lease.Release()
+	way := l.way(ctx.Done())
+	for ctx.Err() == nil && !lease.Lost() {
 		idle, cancel := context.WithTimeout(ctx, l.host.SessionIdleTimeout)
 		received, err := session.Receive(idle)
 		cancel()
@@ -45,11 +48,9 @@ func (l *listener) runSession(ctx context.Context, session *servicebus.Session) 
 			}
 			return
 		}
-		m := &lease{Received: received, listener: l, keeper: keeper}
-		result := l.Pipeline.Handle(l.working, m.delivery())
-		// Leaving the session gives an interrupted message back without spending a delivery.
-		if result.Outcome == pipeline.Interrupted || !m.settle(ctx, result) {
-			return
+		d := pipeline.Delivery{Message: received.Message, Incomplete: received.Unreadable, Lease: lease.Covering(received.Lock), Arrived: time.Now()}
+		if !l.Pipeline.Handle(l.working, way, d)[0].Settled {
+			return // which gives the message back without spending a delivery
 		}
 	}
 }

@@ -47,7 +47,7 @@ func TestAnIdleSessionMakesRoomForTheNext(t *testing.T) {
 	r.wantNoDeliverySpent()
 }
 
-func TestALostSessionStartsAgainAtTheSameMessage(t *testing.T) {
+func TestALostSessionGoesOnWithoutRepeatingItsWork(t *testing.T) {
 	t.Parallel()
 	for name, lose := range map[string]func(*rig){
 		"its lock":       func(r *rig) { _ = r.bus.ExpireLocks(queue) },
@@ -62,7 +62,7 @@ func TestALostSessionStartsAgainAtTheSameMessage(t *testing.T) {
 			lose(r)
 			close(r.gate)
 			r.awaitCompleted(2)
-			if ran, want := r.ran(), []string{"a1", "a1", "a2"}; !slices.Equal(ran, want) {
+			if ran, want := r.ran(), []string{"a1", "a2"}; !slices.Equal(ran, want) {
 				t.Errorf("the session ran %q, want %q", ran, want)
 			}
 			r.awaitLog("the message was not completed, so it may run again")

@@ -1,5 +1,5 @@
 // Package standalone is the way in without the Functions host: it receives from the
-// broker itself, keeps the locks, and settles each message as its result says.
+// broker itself, and has the pipeline keep and settle the locks.
 package standalone
 
 import (
@@ -13,14 +13,9 @@ import (
 	"github.com/sbfunc/sbfunc/internal/servicebus"
 )
 
-// A stop has 30 s in Kubernetes and in Container Apps, unless it is given more.
-// These two leave the rest to the program's clean-ups.
-const (
-	// DrainTime is how long the messages that were taken have to end by themselves.
-	DrainTime = 15 * time.Second
-	// interruptTime is for an interrupted process to return, and for its message to be settled.
-	interruptTime = 8 * time.Second
-)
+// interruptTime is for an interrupted process to return, and for its message to be settled. With
+// the default drain time, it leaves the program's clean-ups some of the 30 s that a stop usually has.
+const interruptTime = 8 * time.Second
 
 // Trigger is one entity to receive from, and the pipeline that its messages go to.
 type Trigger struct {
@@ -41,7 +36,7 @@ type Service struct {
 	interrupt context.CancelCauseFunc
 }
 
-// New returns a service that takes its limits from host.
+// New returns a service that takes its limits from host. At a stop, its messages have drainTime to end by themselves.
 func New(host app.Host, drainTime time.Duration, log *slog.Logger) *Service {
 	s := &Service{host: host, drainTime: drainTime, log: log}
 	s.working, s.interrupt = context.WithCancelCause(context.Background())
@@ -55,7 +50,7 @@ func (s *Service) Working() context.Context { return s.working }
 // Add has the service receive for t. Call it before Serve.
 func (s *Service) Add(t Trigger) {
 	log := t.Pipeline.Log.With("entity", t.Function.Entity.String())
-	s.listeners = append(s.listeners, &listener{Trigger: t, host: s.host.For(t.Function), working: s.working, log: log, logging: pipeline.WithLogger(context.Background(), log)})
+	s.listeners = append(s.listeners, &listener{Trigger: t, host: s.host.For(t.Function), working: s.working, log: log})
 }
 
 // Serve receives until ctx ends. It then takes nothing new, ends the holds, and

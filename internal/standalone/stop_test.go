@@ -14,21 +14,20 @@ func TestAStopFinishesWhatWasTakenAndEndsTheHolds(t *testing.T) {
 	r := newRig(t, localbus.Queue{})
 	r.host.PrefetchCount = 2
 	r.send("held")
-	r.send(ten...)
 	r.start(holdOnce(time.Hour, r.gated))
+	r.await("the delivery that waits", func() bool { return r.taken() == 2 })
+	r.send(ten...)
 	r.awaitRuns(4)
-	r.await("the prefetch", func() bool { return r.taken() == 6 })
-	time.Sleep(200 * time.Millisecond) // for those two to arrive
+	r.await("the prefetch", func() bool { return r.taken() == 7 })
 
 	r.stop()
 	r.awaitReady(false)
-	r.await("the hold's end", func() bool { return len(r.that(broker.Abandoned)) == 1 })
+	r.await("the hold's end", func() bool { return len(r.that(broker.Abandoned)) == 2 })
 	close(r.gate)
 	<-r.stopped
-	if ran, completed := len(r.ran()), len(r.that(broker.Completed)); completed != ran-1 || r.taken() != ran || ran > 6 {
-		t.Errorf("%d messages were taken, %d ran and %d were completed, want 6, 6 and 5", r.taken(), ran, completed)
-	}
-	r.want("abandoned", r.that(broker.Abandoned), "held")
+	r.want("completed", r.that(broker.Completed), ten[:5]...)
+	r.want("ran", r.ran(), append([]string{"held"}, ten[:5]...)...)
+	r.want("abandoned", r.that(broker.Abandoned), "held", "held")
 }
 
 // With room to spare, the broker has been asked for more messages, and would send these back.
@@ -38,11 +37,12 @@ func TestWhatAStopGivesBackDoesNotReturn(t *testing.T) {
 	r.send("held", "running")
 	r.start(holdOnce(time.Hour, r.gated))
 	r.awaitRuns(2)
+	r.await("the delivery that waits", func() bool { return r.taken() == 3 })
 	r.stop()
 	r.awaitReady(false)
 	delivered := len(r.that(broker.Delivered))
 	r.send("late")
-	r.await("the hold's end", func() bool { return len(r.that(broker.Abandoned)) == 1 })
+	r.await("the hold's end", func() bool { return len(r.that(broker.Abandoned)) == 2 })
 	close(r.gate)
 	<-r.stopped
 	r.want("delivered after the stop", r.that(broker.Delivered)[delivered:])

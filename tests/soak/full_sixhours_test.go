@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"slices"
 	"sync"
 	"testing"
@@ -97,7 +98,7 @@ func runOutage(t *testing.T, throttleAfter int) *outage {
 	}
 	o.left.Add(outageMessages)
 	for i := range int64(outageMessages) {
-		o.requests <- &message.Message{MessageID: fmt.Sprint("m", i), SequenceNumber: i + 1}
+		o.requests <- &message.Message{MessageID: fmt.Sprint("m", i), SequenceNumber: i + 1, Properties: map[string]any{}}
 		time.Sleep(longOutage / outageMessages)
 	}
 	o.left.Wait()
@@ -117,8 +118,8 @@ func (o *outage) listen(ctx context.Context, p *pipeline.Pipeline, queue chan *m
 		result := pipeline.Result{Outcome: pipeline.Retrying}
 		for !result.Done() && result.Outcome != pipeline.DeadLettered && m.DeliveryCount < maxDeliveryCount {
 			m.DeliveryCount++
-			result = p.Handle(ctx, pipeline.Delivery{Message: new(m), Settler: everlastingLock{}, Arrived: time.Now(), FromRetryQueue: queue == o.copies})
-			p.Hold(ctx, result)
+			way := &pipeline.Way{Answered: true, RetryQueue: queue == o.copies}
+			result = p.Handle(ctx, way, pipeline.Delivery{Message: new(m), Lease: pipeline.NewLease(everlastingLock{&m}), Arrived: time.Now()})[0]
 		}
 		if result.Outcome != pipeline.Rescheduled {
 			o.finish(result.Outcome == pipeline.Completed)
@@ -187,7 +188,13 @@ func callsBefore(calls []time.Time, end time.Time) int {
 }
 
 // everlastingLock accepts every settlement.
-type everlastingLock struct{}
+type everlastingLock struct{ message *message.Message }
+
+func (l everlastingLock) Abandon(_ context.Context, properties map[string]any) error {
+	l.message.Properties = maps.Clone(l.message.Properties)
+	maps.Copy(l.message.Properties, properties)
+	return nil
+}
 
 func (everlastingLock) Renew(context.Context) (time.Time, error) {
 	return time.Now().Add(time.Minute), nil

@@ -13,6 +13,7 @@ import (
 	"github.com/sbfunc/sbfunc/internal/customhandler"
 	"github.com/sbfunc/sbfunc/internal/message"
 	"github.com/sbfunc/sbfunc/internal/pipeline"
+	"github.com/sbfunc/sbfunc/internal/program"
 	"github.com/sbfunc/sbfunc/internal/servicebus"
 	"github.com/sbfunc/sbfunc/internal/settings"
 	"github.com/sbfunc/sbfunc/tests/soak/work"
@@ -44,7 +45,7 @@ func main() {
 	var routes []customhandler.Function
 	for _, f := range settings.Load(a, func(string) bool { return true }).Functions {
 		side := must(servicebus.NewSidePath(f.Connection, f.Entity, pipeline.Logger))
-		p := pipeline.New(pipeline.Config{Function: f, Process: work.Process, Sender: hasty{side}, Destination: pipeline.Destination{Sender: side}, Log: journal})
+		p := pipeline.New(pipeline.Config{Function: f, Process: program.Chain(work.Process, nil), Sender: hasty{side}, Destination: pipeline.Destination{Sender: side}, Log: journal})
 		routes = append(routes, customhandler.NewFunction(f.Function, p, side))
 	}
 	listener := must(net.Listen("tcp", "127.0.0.1:"+os.Getenv("FUNCTIONS_CUSTOMHANDLER_PORT")))

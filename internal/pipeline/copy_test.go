@@ -49,13 +49,13 @@ func TestEachCopyRunsAsTheOriginal(t *testing.T) {
 		m := delivery(2)
 		m.EnqueuedTime, m.ExpiresAt = time.Now().UTC(), time.Now().UTC().Add(1000*time.Hour)
 		m.ReplyTo, m.ReplyToSessionID, m.PartitionKey, m.SessionID, m.Label, m.To = "answers", "caller", "p", "p", "order", "someone"
-		m.Properties = map[string]any{"n": int64(1), "big": json.Number("18446744073709551615"), "none": nil, message.RetryProperty: `{"version":1,"key":"forged","attempts":4}`}
+		m.Properties = map[string]any{message.AttemptsProperty: m.Properties[message.AttemptsProperty], "n": int64(1), "big": json.Number("18446744073709551615"), "none": nil, message.RetryProperty: `{"version":1,"key":"forged","attempts":4}`}
 
 		ids := map[string]bool{}
 		for _, delay := range []time.Duration{time.Minute, 48 * time.Hour, 48 * time.Hour} {
 			result, _ := r.expect(m, pipeline.Rescheduled, "process", "copy")
 			sent := r.copies[len(r.copies)-1]
-			if wait := time.Until(sent.ScheduledEnqueueTime); wait < delay || wait > delay+delay/10 || result.Hold != 0 || !result.Done() || sent.TimeToLive != 0 {
+			if wait := time.Until(sent.ScheduledEnqueueTime); wait < delay || wait > delay+delay/10 || !result.Done() || sent.TimeToLive != 0 {
 				t.Errorf("the copy waits %v, want %v and up to a tenth: %+v", wait, delay, result)
 			}
 			m, ids[sent.MessageID] = r.lastCopy(), true
@@ -82,7 +82,7 @@ func TestEachCopyRunsAsTheOriginal(t *testing.T) {
 
 func TestACopySentTwiceHasOneID(t *testing.T) {
 	r := newRig(t, withRetryQueue, fail)
-	r.expect(delivery(1), pipeline.Retrying, "process")
+	r.expect(delivery(1), pipeline.Retrying, "process", "abandon")
 	r.expect(delivery(2), pipeline.Rescheduled, "process", "copy")
 	r.expect(delivery(3), pipeline.Rescheduled, "process", "copy")
 	if r.copies[0].MessageID != r.copies[1].MessageID {
@@ -158,48 +158,53 @@ func TestACopyThatCannotBeSentIsAHold(t *testing.T) {
 	r := newRig(t, withRetryQueue, fail)
 	overwritten := delivery(2)
 	overwritten.Overwritten = []string{"To"}
-	r.expect(overwritten, pipeline.Retrying, "process")
+	r.expect(overwritten, pipeline.Retrying, "process", "abandon")
 	r.wantLogged("copy not sent", "dataType")
 
 	r.fault("copy", message.ErrRefused)
-	if result, _ := r.expect(delivery(2), pipeline.Retrying, "process", "copy"); result.Hold != time.Minute || result.Done() {
+	if result, _ := r.expect(delivery(2), pipeline.Retrying, "process", "copy", "abandon"); result.Wait != time.Minute || result.Done() {
 		t.Errorf("got %+v", result)
 	}
 	r.wantLogged("copy not sent", "retryQueue=retries", "takes no messages")
 }
 
 func TestASessionHoldsItsRetriesAndHandsOverItsVerdict(t *testing.T) {
-	r := newRig(t, func(f *settings.Function) { f.RetryQueue, f.Sessions = "retries", true }, fail)
-	r.expect(delivery(4), pipeline.Retrying, "process")
-	r.expect(delivery(5), pipeline.HandedOver, "process", "copy")
-	r.expect(r.lastCopy(), pipeline.DeadLettered, exhausted, "reply error")
-	if r.description != "failed" || !strings.Contains(r.replies[0].Body, `"attempts":5`) {
-		t.Errorf("the description is %q, and the reply %s", r.description, r.replies[0].Body)
-	}
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, func(f *settings.Function) { f.RetryQueue, f.Sessions = "retries", true }, fail)
+		r.expect(delivery(4), pipeline.Retrying, "process")
+		r.expect(delivery(5), pipeline.HandedOver, "process", "copy")
+		r.expect(r.lastCopy(), pipeline.DeadLettered, exhausted, "reply error")
+		if r.description != "failed" || !strings.Contains(r.replies[0].Body, `"attempts":5`) {
+			t.Errorf("the description is %q, and the reply %s", r.description, r.replies[0].Body)
+		}
 
-	r.fault("copy", errFailed)
-	r.expect(delivery(5), pipeline.Failed, "process", "copy", "reply error")
+		r.fault("copy", errFailed)
+		r.expect(delivery(5), pipeline.Failed, "process", "copy", "reply error")
+	})
 }
 
 func TestAResubmitHasFreshAttemptsAndTheSameKey(t *testing.T) {
-	var keys []string
-	r := newRig(t, withRetryQueue, func(ctx context.Context, _ *trigger.Data) (any, error) {
-		keys = append(keys, pipeline.Key(ctx))
-		return nil, errFailed
-	})
-	m := delivery(5)
-	r.fault(exhausted, errFailed) // a verdict that is remembered must not reach the resubmit
-	r.expect(m, pipeline.Retrying, "process", exhausted)
+	synctest.Test(t, func(t *testing.T) {
+		var keys []string
+		r := newRig(t, withRetryQueue, func(ctx context.Context, _ *trigger.Data) (any, error) {
+			keys = append(keys, pipeline.Key(ctx))
+			return nil, errFailed
+		})
+		m := delivery(5)
+		r.fault(exhausted, errFailed) // a verdict that is remembered must not reach the resubmit
+		r.expect(m, pipeline.Retrying, "process", exhausted, "abandon")
 
-	again := onRetryQueue(*message.NewRetry(m, m.Key("", "orders")).Resubmitted().Copy(m))
-	again.DeliveryCount = 2
-	r.expect(again, pipeline.Rescheduled, "process", "copy")
-	if keys[0] != keys[1] || r.copies[0].MessageID == again.MessageID {
-		t.Errorf("the keys are %q", keys)
-	}
+		again := onRetryQueue(*message.NewRetry(m, m.Key("", "orders")).Resubmitted().Copy(m))
+		r.expect(again, pipeline.Retrying, "process", "abandon")
+		again = r.again(again)
+		r.expect(again, pipeline.Rescheduled, "process", "copy")
+		if keys[0] != keys[2] || r.copies[0].MessageID == again.MessageID {
+			t.Errorf("the keys are %q", keys)
+		}
+	})
 }
 
 func TestASessionsMessageThatWasOnlyInterruptedStillRuns(t *testing.T) {
 	r := newRig(t, func(f *settings.Function) { f.RetryQueue, f.Sessions = "retries", true }, succeed)
-	r.expect(delivery(6), pipeline.Completed, "process", "reply ok")
+	r.expect(unrecorded(6), pipeline.Completed, "process", "reply ok")
 }

@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/google/uuid"
@@ -22,19 +23,24 @@ import (
 const exhausted = "dead-letter MaxAttemptsExceeded"
 
 func TestNoErrorReplyUnlessTheDeadLetterWasAccepted(t *testing.T) {
-	for fault, hold := range map[error]time.Duration{errFailed: time.Minute, message.ErrLockLost: 0} {
+	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, nil, fail)
-		r.fault(exhausted, fault)
-		if result, _ := r.expect(delivery(5), pipeline.Retrying, "process", exhausted); result.Hold != hold {
-			t.Errorf("%v: hold %v, want %v", fault, result.Hold, hold)
+		r.fault(exhausted, errFailed)
+		if _, took := r.expect(delivery(5), pipeline.Retrying, "process", exhausted, "abandon"); took != time.Minute {
+			t.Errorf("it was held for %v", took)
 		}
-	}
+		r = newRig(t, nil, fail)
+		r.fault(exhausted, message.ErrLockLost)
+		if _, took := r.expect(delivery(5), pipeline.Retrying, "process", exhausted); took != 0 {
+			t.Errorf("with its lock lost, it was held for %v", took)
+		}
+	})
 }
 
 func TestAConsumedMessageRunsOnlyOnceItIsGone(t *testing.T) {
 	r := newRig(t, func(f *settings.Function) { f.ConsumeImmediately, f.MaxConcurrent = true, 1 }, fail)
 	r.fault("complete", message.ErrLockLost)
-	r.expect(delivery(1), pipeline.Interrupted, "complete")
+	r.expect(delivery(1), pipeline.Interrupted, "complete", "abandon")
 	if log := r.log.String(); !strings.Contains(log, `level=ERROR msg="attempt ended"`) || !strings.Contains(log, "must be sent again") {
 		t.Errorf("no error says that the message may be gone:\n%s", log)
 	}
@@ -52,27 +58,29 @@ func TestASessionsVerdictStands(t *testing.T) {
 		return nil, pipeline.DeadLetter("Fraud", nil)
 	})
 	r.expect(delivery(1), pipeline.Failed, "process", "reply error")
-	if result, _ := r.expect(delivery(2), pipeline.Skipped); result.Hold != 0 || result.Reason != "Fraud" {
+	if result, _ := r.expect(delivery(2), pipeline.Skipped); result.Wait != 0 || result.Reason != "Fraud" {
 		t.Errorf("got %+v", result)
 	}
 
-	sameID := delivery(6)
+	sameID := unrecorded(6)
 	sameID.SequenceNumber++
-	r.expect(sameID, pipeline.Failed, "reply error")
+	r.expect(sameID, pipeline.Failed, "process", "reply error")
 }
 
 func TestWhatCannotBeDeadLetteredHolds(t *testing.T) {
-	noToken := delivery(5)
-	noToken.LockToken = uuid.Nil
-	for m, change := range map[*message.Message]func(*settings.Function){
-		noToken:     nil,
-		delivery(0): nil,
-		delivery(1): func(f *settings.Function) { f.Entity.DeadLetters = true },
-	} {
-		if result, _ := newRig(t, change, fail).expect(m, pipeline.Retrying, "process"); result.Hold != time.Minute {
-			t.Errorf("%+v: hold %v", m, result.Hold)
+	synctest.Test(t, func(t *testing.T) {
+		noToken := delivery(5)
+		noToken.LockToken = uuid.Nil
+		for m, change := range map[*message.Message]func(*settings.Function){
+			noToken:     nil,
+			delivery(0): nil,
+			delivery(1): func(f *settings.Function) { f.Entity.DeadLetters = true },
+		} {
+			if result, _ := newRig(t, change, fail).expect(m, pipeline.Retrying, "process"); result.Wait != time.Minute {
+				t.Errorf("%+v: hold %v", m, result.Wait)
+			}
 		}
-	}
+	})
 }
 
 func TestAManualRunTouchesNoBroker(t *testing.T) {
@@ -88,7 +96,7 @@ func TestAProcessCannotBreakThePipeline(t *testing.T) {
 		"nil pointer":    func(context.Context, *trigger.Data) (any, error) { return nil, (*fs.PathError)(nil) },
 	} {
 		r := newRig(t, func(f *settings.Function) { f.MaxConcurrent = 1 }, process)
-		r.expect(delivery(1), pipeline.Retrying, "process")
+		r.expect(delivery(1), pipeline.Retrying, "process", "abandon")
 		r.expect(delivery(5), pipeline.DeadLettered, "process", exhausted, "reply error")
 
 		if sent := r.replies[0].Body; !strings.Contains(sent, want) || strings.Contains(sent, "goroutine") {

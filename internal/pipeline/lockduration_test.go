@@ -26,8 +26,8 @@ func TestTheLockDurationIsAskedOnce(t *testing.T) {
 		var burst sync.WaitGroup
 		for range 8 {
 			burst.Go(func() {
-				if result, _ := r.handle(t.Context(), delivery(2)); result.Hold != 20*time.Second {
-					t.Errorf("hold %v", result.Hold)
+				if result, _ := r.handle(t.Context(), delivery(2)); result.Wait != 20*time.Second {
+					t.Errorf("hold %v", result.Wait)
 				}
 			})
 		}
@@ -46,17 +46,17 @@ func TestWithoutAnAnswerTheLockDurationIsAMinute(t *testing.T) {
 		r := newRig(t, askBroker, fail)
 		r.fault("renew", errStall)
 
-		if result, took := r.expect(delivery(2), pipeline.Retrying, "renew", "process"); took != 2*time.Second || result.Hold != time.Minute {
-			t.Errorf("the first message took %v and holds %v", took, result.Hold)
+		if result, took := r.expect(delivery(2), pipeline.Retrying, "renew", "process", "abandon"); took != 2*time.Second || result.Wait != time.Minute {
+			t.Errorf("the first message took %v and holds %v", took, result.Wait)
 		}
-		if _, took := r.expect(delivery(2), pipeline.Retrying, "process"); took != 0 {
+		if _, took := r.expect(delivery(2), pipeline.Retrying, "process", "abandon"); took != 0 {
 			t.Errorf("the second message took %v", took)
 		}
 
 		time.Sleep(time.Minute)
 		r.fault("renew", nil)
-		if result, _ := r.expect(delivery(2), pipeline.Retrying, "renew", "process"); result.Hold != 20*time.Second {
-			t.Errorf("a minute later the hold is %v", result.Hold)
+		if result, _ := r.expect(delivery(2), pipeline.Retrying, "renew", "process", "abandon"); result.Wait != 20*time.Second {
+			t.Errorf("a minute later the hold is %v", result.Wait)
 		}
 	})
 }
@@ -68,9 +68,10 @@ func TestASessionsLockDurationIsTheLongestSeen(t *testing.T) {
 			{-time.Hour, time.Minute}, {30 * time.Second, 30 * time.Second}, {12 * time.Second, 30 * time.Second}, {time.Hour, 30 * time.Second},
 		} {
 			m := delivery(2)
+			m.MessageID = test.left.String()
 			m.SessionLockedUntil = time.Now().Add(test.left)
-			if result, _ := r.expect(m, pipeline.Retrying, "process"); result.Hold != test.want {
-				t.Errorf("with %v left: hold %v, want %v", test.left, result.Hold, test.want)
+			if result, _ := r.expect(m, pipeline.Retrying, "process"); result.Wait != test.want {
+				t.Errorf("with %v left: hold %v, want %v", test.left, result.Wait, test.want)
 			}
 		}
 	})

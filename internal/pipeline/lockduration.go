@@ -11,6 +11,8 @@ import (
 )
 
 const (
+	// shortestLock is what a lock is taken to last until its duration is known.
+	shortestLock = 5 * time.Second
 	// probeWait is the most that asking the broker may delay a message. The
 	// question itself goes on, since a first connection can take longer.
 	probeWait = 2 * time.Second
@@ -78,10 +80,10 @@ func (l *lockDuration) probe(ask func()) <-chan struct{} {
 func (d *delivery) learnLockDuration(ctx context.Context) {
 	f, m := &d.Function, d.Message
 	switch {
-	case f.LockDuration != 0 || f.ConsumeImmediately || m.Manual:
-	case d.inSession(): // such a lock cannot be renewed from outside, but the host tells its end
+	case f.LockDuration != 0 || f.ConsumeImmediately || d.Lease == nil:
+	case !m.SessionLockedUntil.IsZero(): // such a lock cannot be renewed from outside, but its end is told
 		d.lock.observe(m.SessionLockedUntil)
-	case d.Settler != nil:
+	case d.Lease.canSettle():
 		if wait := d.lock.probe(func() { d.askLockDuration(ctx) }); wait != nil {
 			select {
 			case <-wait:
@@ -94,7 +96,7 @@ func (d *delivery) learnLockDuration(ctx context.Context) {
 func (d *delivery) askLockDuration(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), settlePatience)
 	defer cancel()
-	until, err := d.Settler.Renew(ctx)
+	until, err := d.Lease.lock.Renew(ctx)
 	const unknown = "lock duration not learned: assuming 1m for now; set SBFUNC_LOCK_DURATION to skip the question"
 	switch {
 	case err != nil:
@@ -113,13 +115,15 @@ func (d *delivery) holdLength() time.Duration {
 }
 
 // lockedUntil returns the zero time for a message that is not locked.
-func (d *delivery) lockedUntil() time.Time {
+func (a *attempt) lockedUntil() time.Time {
 	switch {
-	case d.consumed || d.Message.Manual:
+	case !a.Lease.held():
 		return time.Time{}
-	case !d.Message.SessionLockedUntil.IsZero():
-		return d.Message.SessionLockedUntil
+	case !a.Message.SessionLockedUntil.IsZero():
+		return a.Message.SessionLockedUntil
+	case a.waited:
+		return a.began.Add(a.lock.get())
 	default:
-		return d.Arrived.Add(d.lock.get())
+		return a.Arrived.Add(a.lock.get())
 	}
 }
