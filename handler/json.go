@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
+	"reflect"
 	"strings"
 
 	"github.com/sbfunc/sbfunc/internal/format/content"
@@ -15,15 +15,22 @@ import (
 )
 
 // JSON returns a process that decodes the body's text into an In, by the rules of
-// encoding/json, and calls f. A body that does not fit, or that is not valid in its
-// charset, is dead-lettered at once as InvalidBody. The result is sent as JSON, even
-// a string, unless it is a reply.Message.
+// encoding/json, and calls f. The result is sent as JSON, even a string, unless it
+// is a reply.Message.
+//
+// A body that does not fit is dead-lettered at once as InvalidBody, with the name of
+// the field. So is one that is not valid in its charset, and one whose content type
+// declares a CloudEvents or MassTransit envelope, unless In has a field for its payload.
 //
 // [trigger.FromContext] gives f the message's properties.
 func JSON[In, Out any](f func(context.Context, In) (Out, error)) Process {
+	envelopes := misleading(reflect.TypeFor[In]())
 	return func(ctx context.Context, data *trigger.Data) (any, error) {
+		if err := refuseEnvelope(data.ContentType(), envelopes); err != nil {
+			return nil, DeadLetter(reply.ReasonInvalidBody, err)
+		}
 		var in In
-		if err := decodeBody(ctx, data, &in); err != nil {
+		if err := decodeBody(data, &in); err != nil {
 			return nil, DeadLetter(reply.ReasonInvalidBody, err)
 		}
 		out, err := f(trigger.NewContext(ctx, data), in)
@@ -43,18 +50,19 @@ func JSON[In, Out any](f func(context.Context, In) (Out, error)) Process {
 const useBinary = `set "dataType": "binary" in function.json`
 
 // decodeBody returns an error that says what is wrong with the body, and quotes none of it.
-func decodeBody(ctx context.Context, data *trigger.Data, into any) error {
+func decodeBody(data *trigger.Data, into any) error {
 	body := content.Of(data.Body, data.Properties)
 	text, err := body.ValidText()
 	if err == nil {
-		err = withoutValues(json.Unmarshal([]byte(text), into))
+		if err = json.Unmarshal([]byte(text), into); err != nil {
+			err = explainMisfit(err, []byte(text), reflect.TypeOf(into))
+		}
 	}
 	misread := content.IsDecoded(data.Properties)
 	switch {
+	case err == nil && misread && strings.Contains(text, "\uFFFD"):
+		return errors.New("the host read the body as UTF-8, and lost characters of its charset: " + useBinary)
 	case err == nil:
-		if misread && strings.Contains(text, "\uFFFD") {
-			Logger(ctx).WarnContext(ctx, "the host read the body as UTF-8, and replaced characters of its charset: "+useBinary)
-		}
 		return nil
 	case datacontract.IsElement(body.Text()):
 		return errDataContract
@@ -67,17 +75,3 @@ func decodeBody(ctx context.Context, data *trigger.Data, into any) error {
 }
 
 var errDataContract = errors.New("the body is a DataContract object, and only DataContract strings are decoded, and byte arrays if dataType is binary: have the sender write JSON")
-
-// quotedValue matches a value from the body, as encoding/json, time and their like quote it.
-var quotedValue = regexp.MustCompile(`"(?:\\.|[^"\\])*"`)
-
-// withoutValues keeps a decoding error from carrying part of the body into the log.
-func withoutValues(err error) error {
-	if err == nil {
-		return nil
-	}
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		mismatch.Value, _, _ = strings.Cut(mismatch.Value, " ") // "number 4111.5"
-	}
-	return errors.New(quotedValue.ReplaceAllString(err.Error(), `"…"`))
-}

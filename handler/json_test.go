@@ -10,12 +10,20 @@ import (
 
 	"github.com/sbfunc/sbfunc/handler"
 	"github.com/sbfunc/sbfunc/handler/handlertest"
+	"github.com/sbfunc/sbfunc/internal/format/content"
 	"github.com/sbfunc/sbfunc/reply"
 	"github.com/sbfunc/sbfunc/trigger"
 )
 
 func TestJSONErrorsQuoteNoValueOfTheBody(t *testing.T) {
+	type line struct {
+		Due *time.Time `json:"due,omitempty"`
+	}
+	type Audit struct{ Sent time.Time }
 	type payment struct {
+		Audit
+		Lines   []line `json:"lines"`
+		ByCard  map[string]*line
 		Card    int32
 		Account int32 `json:",string"`
 		Amount  json.Number
@@ -26,10 +34,16 @@ func TestJSONErrorsQuoteNoValueOfTheBody(t *testing.T) {
 	for body, want := range map[string]string{
 		`{"Card": 4111111111111111}`:  "payment.Card",
 		`{"Card": 4111.5}`:            "payment.Card",
-		`{"Account": "x4111"}`:        "int32",
-		`{"Amount": "4111 \"4111\""}`: "Number",
-		`{"Born": "4111-31-12"}`:      "parsing time",
-		`{"From": "4111.1"}`:          "ParseAddr",
+		`{"Account": "x4111"}`:        "field Account",
+		`{"Amount": "4111 \"4111\""}`: "field Amount",
+		`{"Born": "4111-31-12"}`:      "field Born",
+		`{"From": "4111.1"}`:          "field From does not fit: ParseAddr",
+		`"{\"Card\": 4111}"`:          "JSON inside a JSON string",
+
+		`{"Card": 1, "LINES": [{}, {"due": "4111-01-02T03:04:05"}]}`: "field lines.due does not fit: it is not a time with a zone",
+		`{"ByCard": {"4111": {"due": 4111}}}`:                        "field ByCard.due",
+		`{"lines": [{"due": {"4111": 1}}]}`:                          "field lines.due",
+		`{"sent": "4111"}`:                                           "field Sent",
 	} {
 		_, err := process(t.Context(), &trigger.Data{Body: body})
 		if err == nil || strings.Contains(err.Error(), "4111") || !strings.Contains(err.Error(), want) {
@@ -85,6 +99,54 @@ func TestJSONReadsTheDeclaredCharsetAndNeverGuesses(t *testing.T) {
 			}
 		case len(got.Replies) != 1 || got.Replies[0].Body != `"`+tc.name+`"`:
 			t.Errorf("%q in %s: got %+v and %+v, want %s", tc.body, tc.charset, got.Replies, dead, tc.name)
+		}
+	}
+}
+
+// refusal returns why JSON dead-letters a body as InvalidBody, or "" if it does not.
+func refusal[In any](t *testing.T, body string, properties map[string]any) string {
+	process := handler.JSON(func(context.Context, In) (any, error) { return nil, nil })
+	got := handlertest.Run(t.Context(), process, &trigger.Data{Body: body, Properties: properties}, handlertest.Settings{})
+	if got.DeadLetter == nil || got.DeadLetter.Reason != reply.ReasonInvalidBody {
+		return ""
+	}
+	return got.DeadLetter.Description
+}
+
+func TestJSONRefusesTextThatTheHostDamaged(t *testing.T) {
+	fromHost := map[string]any{trigger.ContentType: "application/json; charset=iso-8859-1", content.DecodedKey: true}
+	if got := refusal[string](t, "\"Zo\uFFFD\"", fromHost); !strings.Contains(got, `"dataType": "binary"`) {
+		t.Errorf("a damaged body: got %q", got)
+	}
+	if got := refusal[string](t, `"Zoe"`, fromHost); got != "" {
+		t.Errorf("a body that lost nothing: got %q", got)
+	}
+}
+
+func TestJSONDoesNotTakeAnEnvelopeForItsPayload(t *testing.T) {
+	type order struct{ ID, SKU string }
+	type event struct {
+		Order order `json:"data"`
+	}
+	const body = `{"specversion": "1.0", "id": "e", "data": {"sku": "tea"}, "messageType": ["urn:message:Order"], "message": {"sku": "tea"}}`
+	declared := func(contentType string) map[string]any { return map[string]any{trigger.ContentType: contentType} }
+	cloudEvent, massTransit := declared("Application/CloudEvents+JSON; charset=utf-8"), declared("application/vnd.masstransit+json")
+	batch := declared("application/cloudevents-batch+json")
+	for i, got := range []string{
+		refusal[order](t, body, cloudEvent), refusal[*order](t, body, massTransit), refusal[event](t, body, massTransit),
+		refusal[[]order](t, "["+body+"]", batch),
+	} {
+		if !strings.Contains(got, "envelope") {
+			t.Errorf("payload %d: got %q", i, got)
+		}
+	}
+	for i, got := range []string{
+		refusal[event](t, body, cloudEvent), refusal[struct{ Message order }](t, body, massTransit), refusal[[]event](t, "["+body+"]", batch),
+		refusal[map[string]any](t, body, cloudEvent), refusal[json.RawMessage](t, body, massTransit), refusal[struct{}](t, body, cloudEvent),
+		refusal[struct{ SpecVersion, ID string }](t, body, cloudEvent), refusal[order](t, body, declared("application/json")),
+	} {
+		if got != "" {
+			t.Errorf("envelope %d: got %q", i, got)
 		}
 	}
 }
