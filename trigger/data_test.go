@@ -122,3 +122,19 @@ func TestTextIsDecodedOnceThroughJSON(t *testing.T) {
 		}
 	}
 }
+
+func TestASavedMessagesMisreadDecimalsAreCorrected(t *testing.T) {
+	const saved = `{"body": "", "properties": {"BrokerProperties.SequenceNumber": 1,
+		"text": "1250e-4610", "number": -124999e-4610, "whole": "7e-4608", "long": "12345678901234567890123e-4610", "other": "1250e-4607"}}`
+	var data trigger.Data
+	if err := json.Unmarshal([]byte(saved), &data); err != nil {
+		t.Fatal(err)
+	}
+	for name, want := range map[string]any{
+		"text": 12.5, "number": -1249.99, "whole": 7.0, "long": json.Number("123456789012345678901.23"), "other": "1250e-4607",
+	} {
+		if got := data.Properties[name]; got != want {
+			t.Errorf("%s is %#v, want %#v", name, got, want)
+		}
+	}
+}

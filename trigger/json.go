@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/go-faster/jx"
@@ -47,11 +48,15 @@ func (d *Data) UnmarshalJSON(text []byte) error {
 	default:
 		return errors.New(`trigger data must have a "body"`)
 	}
-	isTimer := form.Properties[TimerIsPastDue] != nil && form.Properties[SequenceNumber] == nil
+	isSaved := form.Properties[SequenceNumber] != nil
+	isTimer := form.Properties[TimerIsPastDue] != nil && !isSaved
 	for key, raw := range form.Properties {
 		value, err := unmarshalProperty(key, raw, isTimer)
 		if err != nil {
 			return fmt.Errorf("property %q: %w", key, err)
+		}
+		if isSaved && !strings.HasPrefix(key, "BrokerProperties.") {
+			value = jsonvalue.Stored(value)
 		}
 		data.Properties[key] = value
 	}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"maps"
 	"time"
+
+	"github.com/sbfunc/sbfunc/internal/format/jsonvalue"
 )
 
 // RetryProperty is the custom property that has a copy's [Retry] as JSON. A sender
@@ -169,7 +171,7 @@ func (r Retry) Original(copied *Message) *Message {
 	delete(m.Properties, RetryProperty)
 	for _, name := range r.Numbers {
 		if text, ok := m.Properties[name].(string); ok {
-			m.Properties[name] = json.Number(text)
+			m.Properties[name] = jsonvalue.Stored(json.Number(text))
 		}
 	}
 	return &m

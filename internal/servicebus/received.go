@@ -8,11 +8,9 @@ import (
 	"math"
 	"reflect"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
-	"github.com/go-faster/jx"
 
 	"github.com/sbfunc/sbfunc/internal/format/jsonvalue"
 	"github.com/sbfunc/sbfunc/internal/message"
@@ -167,21 +165,17 @@ func hostValue(value any) any {
 		return hostTimestamp(v)
 	}
 	text := describedText(value)
-	if legible.Type(value) != "decimal" || !json.Valid([]byte(text)) {
-		return text
+	if legible.Type(value) == "decimal" {
+		return jsonvalue.Decimal(text)
 	}
-	if !strings.ContainsAny(text, ".e") {
-		text += ".0"
-	}
-	number, _ := jsonvalue.Read(jx.DecodeStr(text)) // it is valid
-	return number
+	return text
 }
 
-// hostTimestamp keeps to the years that .NET's AMQP library reads, 1970 to 9999.
+// hostTimestamp keeps to the years that .NET has, 1 to 9999. Unlike the host, it does not turn a date before 1970 into 1970.
 func hostTimestamp(t time.Time) string {
 	switch t = t.UTC(); {
-	case t.Year() < 1970:
-		return "1970-01-01T00:00:00Z"
+	case t.Year() < 1:
+		return "0001-01-01T00:00:00Z"
 	case t.Year() > 9999:
 		return "9999-12-31T23:59:59.9999999" // DateTime.MaxValue, which has no zone
 	default:

@@ -74,7 +74,7 @@ func TestFromSDKAgreesWithTheHost(t *testing.T) {
 				"nan": math.NaN(), "inf": float32(math.Inf(1)), "-inf": math.Inf(-1), "bytes": []byte{1, 2}, "id": goamqp.UUID{1},
 				"at": time.Date(2030, 1, 2, 3, 4, 5, 6e6, time.UTC), "uri": dotNet(t, "uri", "https://example.com/a"),
 				"minute": dotNet(t, "timespan", int64(600_000_000)), "least": dotNet(t, "timespan", int64(math.MinInt64)),
-				"early": time.Time{}, "late": time.Date(10000, 1, 1, 0, 0, 0, 0, time.UTC), "char": legible.Verbatim([]byte("\x73\x00\x00\x00\x37")),
+				"early": time.Unix(0, 0), "late": time.Date(10000, 1, 1, 0, 0, 0, 0, time.UTC), "char": legible.Verbatim([]byte("\x73\x00\x00\x00\x37")),
 				"price": legible.Verbatim([]byte("\x74\x32\x00\x00\x7d")), "count": legible.Verbatim([]byte("\x74\x32\x80\x00\x07")),
 				"long":   legible.Verbatim([]byte("\x94\x30\x3c" + strings.Repeat("\x01", 14))),
 				"offset": dotNet(t, "datetime-offset", int64(640_000_000_001_230_000)),

@@ -33,7 +33,7 @@ type Received struct {
 }
 
 func newReceived(m *azservicebus.ReceivedMessage, lock holder) Received {
-	r := Received{Message: FromSDK(m), Unreadable: legible.Unreadable(m), LockedUntil: orZero(m.LockedUntil), Lock: Lock{lock}}
+	r := Received{Message: FromSDK(m), Unreadable: legible.Omission(m), LockedUntil: orZero(m.LockedUntil), Lock: Lock{lock}}
 	// The SDK counts only for a message that has a section of properties.
 	r.Message.DeliveryCount = int64(orZero(m.RawAMQPMessage.Header).DeliveryCount) + 1
 	// The lock keeps m, which need not keep a second copy of the body.

@@ -75,10 +75,6 @@ func TestMalformedInput(t *testing.T) {
 		_, err := ParseMessage(b)
 		return err
 	}
-	var nested any
-	for range maxDepth + 1 {
-		nested = []any{nested}
-	}
 	for name, err := range map[string]error{
 		"empty":                 value(nil),
 		"unknown code":          value([]byte{0x01}),
@@ -86,8 +82,7 @@ func TestMalformedInput(t *testing.T) {
 		"billions of nulls":     value([]byte{codeArray, 0, 0, 0, 5, 0xff, 0xff, 0xff, 0xff, codeNull}),
 		"key without value":     value([]byte{codeMap8, 2, 1, codeNull}),
 		"list with extra bytes": value([]byte{codeList8, 3, 1, codeNull, codeNull}),
-		"deep lists":            value(Append(nil, nested)),
-		"deep descriptors":      value(make([]byte, 1<<20)),
+		"endless descriptors":   value(make([]byte, 1<<20)),
 		"huge frame":            frame([]byte{0xff, 0xff, 0xff, 0xff, 2, 0, 0, 0}),
 		"tiny frame":            frame([]byte{0, 0, 0, 4, 2, 0, 0, 0}),
 		"field of wrong type":   frame(Frame{Body: Described{uint64(0x16), []any{"handle"}}}.Append(nil)),
@@ -125,4 +120,24 @@ func FuzzDecode(f *testing.F) {
 			frame.Append(nil)
 		}
 	})
+}
+
+func TestWhatIsNestedTooDeepIsKeptUnread(t *testing.T) {
+	for name, wrap := range map[string]func(any) any{
+		"lists":       func(v any) any { return []any{v, "after"} },
+		"arrays":      func(v any) any { return Array{v} },
+		"keys":        func(v any) any { return Map{{v, "after"}} },
+		"values":      func(v any) any { return Described{nil, v} },
+		"descriptors": func(v any) any { return Described{v, "after"} },
+	} {
+		var nested any = "core"
+		for depth := 1; depth <= 2*MaxDepth; depth++ {
+			nested = wrap(nested)
+			encoded := Append(nil, nested)
+			value, rest, err := Decode(append(encoded, codeNull))
+			if err != nil || len(rest) != 1 || HasDeep(value) != (depth > MaxDepth) || string(Append(nil, value)) != string(encoded) {
+				t.Fatalf("%d %s: %v, with %d bytes left and HasDeep %t", depth, name, err, len(rest), HasDeep(value))
+			}
+		}
+	}
 }

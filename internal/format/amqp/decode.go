@@ -14,9 +14,8 @@ var ErrMalformed = errors.New("malformed AMQP")
 
 var errTruncated = fmt.Errorf("%w: a value is cut short", ErrMalformed)
 
-const maxDepth = 64
-
 // Decode reads one value from the front of b. A []byte in it shares b's memory.
+// What lies below [MaxDepth] is left as a [Deep].
 func Decode(b []byte) (value any, rest []byte, err error) {
 	return decode(b, 0)
 }
@@ -29,8 +28,9 @@ func decode(b []byte, depth int) (any, []byte, error) {
 }
 
 func decodeAs(code byte, b []byte, depth int) (any, []byte, error) {
-	if depth > maxDepth {
-		return nil, nil, fmt.Errorf("%w: values are nested more than %d deep", ErrMalformed, maxDepth)
+	if depth > MaxDepth {
+		rest, err := skip(code, b)
+		return append(Deep{code}, b[:len(b)-len(rest)]...), rest, err
 	}
 	if code == codeDescribed {
 		descriptor, b, err := decode(b, depth+1)
@@ -40,11 +40,7 @@ func decodeAs(code byte, b []byte, depth int) (any, []byte, error) {
 		value, b, err := decode(b, depth+1)
 		return Described{descriptor, value}, b, err
 	}
-	width := widths[code>>4]
-	body, rest, err := cut(b, width)
-	if err == nil && code >= codeBinary8 {
-		body, rest, err = cut(rest, bigEndian(body))
-	}
+	body, rest, err := cutContent(code, b)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -59,6 +55,15 @@ func decodeAs(code byte, b []byte, depth int) (any, []byte, error) {
 }
 
 var widths = [16]uint64{0x5: 1, 0x6: 2, 0x7: 4, 0x8: 8, 0x9: 16, 0xa: 1, 0xb: 4, 0xc: 1, 0xd: 4, 0xe: 1, 0xf: 4}
+
+// cutContent takes what follows a format code: bytes of a fixed width, or a length and that many.
+func cutContent(code byte, b []byte) (content, rest []byte, err error) {
+	content, rest, err = cut(b, widths[code>>4])
+	if err == nil && code >= codeBinary8 {
+		return cut(rest, bigEndian(content))
+	}
+	return content, rest, err
+}
 
 func cut(b []byte, n uint64) (front, rest []byte, err error) {
 	if n > uint64(len(b)) {
@@ -139,7 +144,7 @@ func decodeCompound(code byte, b []byte, depth int) (any, error) {
 	if isArray && len(b) > 0 {
 		element := b[0]
 		if element == codeDescribed {
-			return nil, fmt.Errorf("%w: the local bus does not implement arrays of described values", ErrMalformed)
+			return nil, fmt.Errorf("%w: arrays of described values are not implemented", ErrMalformed)
 		}
 		b = b[1:]
 		next = func(b []byte, depth int) (any, []byte, error) { return decodeAs(element, b, depth) }

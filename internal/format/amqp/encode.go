@@ -50,6 +50,8 @@ func Append(b []byte, value any) []byte {
 		return append(append(b, codeUUID), v[:]...)
 	case Opaque:
 		return append(b, v...)
+	case Deep:
+		return append(b, v...)
 	case []byte:
 		return appendSized(b, codeBinary, v)
 	case string:

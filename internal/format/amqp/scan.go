@@ -12,18 +12,20 @@ const (
 	KindLong
 	KindTimestamp
 	KindBinary
-	KindText        // a string or a symbol
+	KindString
+	KindSymbol
 	KindOtherScalar // any other that Go has a type for
 	KindList
 	KindMap
 
+	KindText   = KindString | KindSymbol
 	KindScalar = KindOtherScalar<<1 - 1
 )
 
 var kinds = [256]Kind{
 	codeNull: KindNull, codeTrue: KindBool, codeFalse: KindBool, codeBool: KindBool, codeUbyte: KindUbyte,
 	codeUint0: KindUint, codeUint8: KindUint, codeUint: KindUint, codeLong8: KindLong, codeLong: KindLong, codeTimestamp: KindTimestamp,
-	codeBinary8: KindBinary, codeBinary: KindBinary, codeString8: KindText, codeString: KindText, codeSymbol8: KindText, codeSymbol: KindText,
+	codeBinary8: KindBinary, codeBinary: KindBinary, codeString8: KindString, codeString: KindString, codeSymbol8: KindSymbol, codeSymbol: KindSymbol,
 	codeUshort: KindOtherScalar, codeUlong0: KindOtherScalar, codeUlong8: KindOtherScalar, codeUlong: KindOtherScalar,
 	codeByte: KindOtherScalar, codeShort: KindOtherScalar, codeInt8: KindOtherScalar, codeInt: KindOtherScalar,
 	codeFloat: KindOtherScalar, codeDouble: KindOtherScalar, codeUUID: KindOtherScalar,
@@ -58,10 +60,7 @@ func (s *Scanner) Next() Token {
 		return Token{}
 	}
 	code := (*s)[0]
-	content, rest, err := cut((*s)[1:], widths[code>>4])
-	if err == nil && code >= codeBinary8 {
-		content, rest, err = cut(rest, bigEndian(content))
-	}
+	content, rest, err := cutContent(code, (*s)[1:])
 	if *s = rest; err != nil {
 		return Token{}
 	}

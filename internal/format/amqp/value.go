@@ -1,7 +1,7 @@
 // Package amqp reads and writes AMQP 1.0 values, frames and messages: as much as a server needs.
 //
 // A value is nil, a bool, a sized integer or float, a time.Time, a uuid.UUID, a []byte,
-// a string, a []any (a list), or one of the types in this file.
+// a string, a []any (a list), a [Deep], or one of the types in this file.
 package amqp
 
 import "reflect"

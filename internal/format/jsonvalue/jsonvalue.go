@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/go-faster/jx"
+
+	"github.com/sbfunc/sbfunc/internal/format/decimal"
 )
 
 // Read returns the next value as a string, bool, int64, float64, json.Number or
@@ -27,6 +29,31 @@ func Read(d *jx.Decoder) (any, error) {
 		raw, err := d.Raw()
 		return string(raw), err
 	}
+}
+
+// Decimal returns the number that [Read] would, had the Functions host written this decimal.
+// NaN and the infinities stay text.
+func Decimal(text string) any {
+	if !json.Valid([]byte(text)) {
+		return text
+	}
+	if !strings.ContainsAny(text, ".e") {
+		text += ".0"
+	}
+	return number(text)
+}
+
+// Stored returns the value of a property in a saved message or a retry copy. That
+// is value itself, unless it is a decimal in the form that [decimal.Misread] knows.
+func Stored(value any) any {
+	text, _ := value.(string)
+	if number, ok := value.(json.Number); ok {
+		text = number.String()
+	}
+	if encoded, ok := decimal.Misread(text); ok {
+		return Decimal(decimal.Text(encoded))
+	}
+	return value
 }
 
 func number(literal string) any {

@@ -4,7 +4,9 @@
 // panics on a DeadLetterReason that is not a string. Either takes a whole page of a
 // peek with it, or the receiver's link, and does not say which message was at fault.
 // So this package stands between the socket and the SDK, and puts a stand-in in the
-// place of each such value. Every other message passes as it is.
+// place of each such value. It does the same for a value that is nested too deep, and
+// for a property that is a symbol, which the SDK would turn into a string.
+// Every other message passes as it is.
 package legible
 
 import (
@@ -39,7 +41,7 @@ func withStandIns(encoded []byte) []byte {
 }
 
 // DialToReceive is Dial for a receiver that does not peek. A message that no stand-in
-// helps arrives without the sections that are at fault, so ask [Unreadable] of each.
+// helps arrives without the sections that are at fault, so ask [Omission] of each.
 // Its user must replace a client whose connection has closed.
 func DialToReceive(c app.Connection) Dialer { return dialer(c, repairs{message: salvage}) }
 

@@ -50,6 +50,10 @@ func TestTheSDKReadsAndSendsWhatItHasNoTypeFor(t *testing.T) {
 		"84b180000000000005":                 "decimal -0.05",
 		"843200000000000007":                 "decimal 7e2",
 		"94303c00000000000000000000000007cf": "decimal 19.99",
+		"940c3c00000000000000000000000004e2": "decimal 12.50", // from here on, as .NET writes them
+		"948c3c000000000000000000000001e847": "decimal -1249.99",
+		"940c400000ffffffffffffffffffffffff": "decimal 79228162514264337593543950335",
+		"940c080000000000000000000000000001": "decimal 0.0000000000000000000000000001",
 	} {
 		value := legible.Verbatim(must(hex.DecodeString(encoding)))
 		for range 2 { // the second time as it was restored

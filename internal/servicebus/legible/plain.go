@@ -51,8 +51,10 @@ func plainMessage(sections amqp.Scanner) bool {
 			plain = plainList(section, headerFields)
 		case builtInSection:
 			plain = plainList(section, builtInFields)
-		case deliveryAnnotationsSection, annotationsSection, propertiesSection:
-			plain = plainMap(section)
+		case deliveryAnnotationsSection, annotationsSection:
+			plain = plainMap(section, amqp.KindScalar)
+		case propertiesSection:
+			plain = plainMap(section, amqp.KindScalar&^amqp.KindSymbol)
 		case dataSection:
 			plain = section.Kind == amqp.KindBinary
 		}
@@ -76,14 +78,14 @@ func plainList(list amqp.Token, kinds []amqp.Kind) bool {
 	return len(fields) == 0
 }
 
-func plainMap(m amqp.Token) bool {
+func plainMap(m amqp.Token, allowed amqp.Kind) bool {
 	entries, count := m.Elements()
 	if m.Kind != amqp.KindMap || count < 0 || count%2 != 0 {
 		return false
 	}
 	for range count / 2 {
 		key, value := entries.Next(), entries.Next()
-		if key.Kind != amqp.KindText || value.Kind&kindOf(key.Content) == 0 {
+		if key.Kind&amqp.KindText == 0 || value.Kind&allowed&kindOf(key.Content) == 0 {
 			return false
 		}
 	}

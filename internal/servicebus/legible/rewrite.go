@@ -16,16 +16,25 @@ const (
 // Only the outermost can be the answer to a peek.
 func rewriteMessage(encoded []byte, outermost bool) (_ []byte, changed bool) {
 	var sections []any
+	var isStored bool // and not an answer of the broker's, whose symbols the SDK reads
 	for rest := encoded; len(rest) > 0; {
 		value, next, err := amqp.Decode(rest)
 		section, ok := value.(amqp.Described)
 		if err != nil || !ok {
 			return encoded, false
 		}
+		if amqp.HasDeep(section.Value) {
+			section.Value, changed = replaceDeep(section), true
+		}
 		fields, _ := section.Value.(amqp.Map)
 		switch code, _ := section.Descriptor.(uint64); {
+		case code == annotationsSection:
+			isStored = fields.Get("x-opt-sequence-number") != nil
 		case code == propertiesSection:
 			changed = rewriteReason(fields) || changed
+			for i := 0; isStored && i < len(fields); i++ {
+				fields[i].Value = replaceSymbol(fields[i].Value, &changed)
+			}
 		case code == valueSection && outermost:
 			changed = rewritePeeked(fields) || changed
 		}
@@ -69,12 +78,50 @@ func rewritePeeked(answer amqp.Map) (changed bool) {
 	return changed
 }
 
+// replaceDeep returns a section's value with a stand-in for each part that is nested too deep.
+// Spelling such a part would take time and memory in the square of its depth.
+func replaceDeep(section amqp.Described) any {
+	brief := func(part any) any {
+		if amqp.HasDeep(part) {
+			return standIn(deepPrefix, part, "(a value that is nested too deep to show)")
+		}
+		return part
+	}
+	if section.Descriptor == valueSection {
+		return brief(section.Value)
+	}
+	switch v := section.Value.(type) {
+	case amqp.Map:
+		for i := range v {
+			v[i] = amqp.Entry{Key: brief(v[i].Key), Value: brief(v[i].Value)}
+		}
+	case []any:
+		for i := range v {
+			v[i] = brief(v[i])
+		}
+	}
+	return section.Value
+}
+
+// replaceSymbol keeps a property that is a symbol from being read, and so sent again, as a string.
+func replaceSymbol(value any, changed *bool) any {
+	switch v := value.(type) {
+	case amqp.Symbol:
+		*changed = true
+		return standIn(scalarPrefix, v, string(v))
+	case amqp.Described:
+		v.Value = replaceSymbol(v.Value, changed)
+		return v
+	}
+	return value
+}
+
 // replace returns value with a stand-in for each decimal and char, and sets changed if it had one.
 func replace(value any, changed *bool) any {
 	switch v := value.(type) {
 	case amqp.Opaque:
 		*changed = true
-		return standIn(v)
+		return standIn(scalarPrefix, v, v.String())
 	case amqp.Described:
 		v.Value = replace(v.Value, changed)
 		return v

@@ -13,13 +13,13 @@ import (
 
 const (
 	footerSection uint64 = 0x78
-	// unreadableKey is in the footer of a salvaged message. A sender that forges it harms only its own.
-	unreadableKey = "sbfunc:unreadable"
+	// omissionKey is in the footer of a salvaged message. A sender that forges it harms only its own.
+	omissionKey = "sbfunc:unreadable"
 )
 
-// Unreadable returns why sections of m were left out, or nil.
-func Unreadable(m *azservicebus.ReceivedMessage) error {
-	why, ok := m.RawAMQPMessage.Footer[unreadableKey]
+// Omission returns why sections of m were left out, or nil.
+func Omission(m *azservicebus.ReceivedMessage) error {
+	why, ok := m.RawAMQPMessage.Footer[omissionKey]
 	if !ok {
 		return nil
 	}
@@ -29,26 +29,40 @@ func Unreadable(m *azservicebus.ReceivedMessage) error {
 // salvage returns a message that the SDK can read: as it is, or with stand-ins, or
 // else with only the sections that it can.
 func salvage(encoded []byte) []byte {
-	if plainMessage(encoded) || tryReading(encoded) == nil {
+	if plainMessage(encoded) {
 		return encoded
 	}
-	encoded, _ = rewriteMessage(encoded, false)
-	why := tryReading(encoded)
+	whole, why := readable(encoded)
 	if why == nil {
-		return encoded
+		return whole
 	}
 	var kept []byte
-	for len(encoded) > 0 {
-		_, rest, err := amqp.Decode(encoded)
-		if err != nil {
-			break
-		}
-		if section := encoded[:len(encoded)-len(rest)]; tryReading(section) == nil {
+	for section, rest, err := amqp.Split(encoded); err == nil; section, rest, err = amqp.Split(rest) {
+		if _, err := readable(section); err == nil {
 			kept = append(kept, section...)
 		}
-		encoded = rest
 	}
-	return amqp.Append(kept, amqp.Described{Descriptor: footerSection, Value: amqp.Map{{Key: amqp.Symbol(unreadableKey), Value: why.Error()}}})
+	kept, _ = rewriteMessage(kept, false)
+	return amqp.Append(kept, amqp.Described{Descriptor: footerSection, Value: amqp.Map{{Key: amqp.Symbol(omissionKey), Value: why.Error()}}})
+}
+
+var errTooDeep = fmt.Errorf("values are nested more than %d deep", amqp.MaxDepth)
+
+// readable returns sections with their stand-ins, or why a process could not have them whole.
+// It decodes them before the SDK does, which has no bound on nesting.
+func readable(sections []byte) ([]byte, error) {
+	for rest := sections; len(rest) > 0; {
+		section, next, err := amqp.Decode(rest)
+		if err != nil {
+			return nil, err
+		}
+		if amqp.HasDeep(section) {
+			return nil, errTooDeep
+		}
+		rest = next
+	}
+	sections, _ = rewriteMessage(sections, false)
+	return sections, tryReading(sections)
 }
 
 // tryReading does what the SDK will, where an error would end the link and a panic the program.

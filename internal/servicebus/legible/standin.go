@@ -1,10 +1,7 @@
 package legible
 
 import (
-	"encoding/binary"
 	"encoding/hex"
-	"fmt"
-	"math/big"
 	"reflect"
 	"strings"
 
@@ -13,57 +10,30 @@ import (
 	"github.com/sbfunc/sbfunc/internal/format/amqp"
 )
 
-// A stand-in is a described value. Its descriptor is this prefix and the original's
-// bytes in hexadecimal, and its value is the original as text.
-const descriptorPrefix = "sbfunc:opaque:"
+// A stand-in is a described value. Its descriptor is one of these prefixes and the
+// original's bytes in hexadecimal, and its value is the original as text.
+const (
+	scalarPrefix = "sbfunc:opaque:"
+	deepPrefix   = "sbfunc:deep:"
+)
 
-const codeChar = 0x73
-
-// decimalFormats describes IEEE 754's three decimals, by their AMQP format code.
-var decimalFormats = map[byte]struct{ exponentBits, bias int }{0x74: {8, 101}, 0x84: {10, 398}, 0x94: {14, 6176}}
-
-func standIn(v amqp.Opaque) amqp.Described {
-	text := string(rune(binary.BigEndian.Uint32(v[1:])))
-	if v[0] != codeChar {
-		text = decimalText(v)
-	}
-	return amqp.Described{Descriptor: amqp.Symbol(descriptorPrefix + hex.EncodeToString(v)), Value: text}
+func standIn(prefix string, original any, text string) amqp.Described {
+	return amqp.Described{Descriptor: amqp.Symbol(prefix + hex.EncodeToString(amqp.Append(nil, original))), Value: text}
 }
 
-// decimalText reads the binary integer encoding: a sign, an exponent and a coefficient.
-func decimalText(v amqp.Opaque) string {
-	format, bits := decimalFormats[v[0]], fmt.Sprintf("%0*b", 8*len(v[1:]), new(big.Int).SetBytes(v[1:]))
-	sign, bits, implied := strings.Repeat("-", int(v[1]>>7)), bits[1:], ""
-	switch {
-	case strings.HasPrefix(bits, "11111"):
-		return "NaN"
-	case strings.HasPrefix(bits, "1111"):
-		return sign + "Infinity"
-	case strings.HasPrefix(bits, "11"):
-		bits, implied = bits[2:], "100"
-	}
-	biased, _ := new(big.Int).SetString(bits[:format.exponentBits], 2)
-	coefficient, _ := new(big.Int).SetString(implied+bits[format.exponentBits:], 2)
-
-	const maxPlaces = 34
-	places := format.bias - int(biased.Int64())
-	if places < 0 || places > maxPlaces {
-		return fmt.Sprintf("%s%de%d", sign, coefficient, -places)
-	}
-	digits := fmt.Sprintf("%0*d", places+1, coefficient)
-	return sign + strings.TrimSuffix(digits[:len(digits)-places]+"."+digits[len(digits)-places:], ".")
-}
-
-// Type returns "decimal" or "char" for a stand-in that the SDK has read, and otherwise "".
+// Type returns "decimal", "char" or "symbol" for such a value's stand-in, and otherwise "".
 func Type(value any) string {
-	switch original := original(value); {
-	case original == nil:
-		return ""
-	case original[0] == codeChar:
-		return "char"
-	default:
+	decoded, _, _ := amqp.Decode(original(value))
+	switch v := decoded.(type) {
+	case amqp.Symbol:
+		return "symbol"
+	case amqp.Opaque:
+		if v.IsChar() {
+			return "char"
+		}
 		return "decimal"
 	}
+	return ""
 }
 
 // Restore returns a value that the SDK has read, in a form that it sends as it first was.
@@ -85,13 +55,17 @@ func Restore(value any) any {
 	case map[any]any:
 		return restoreMap(v)
 	}
-	name, ok := descriptor(value)
+	descriptor, inner, ok := described(value)
 	if !ok {
 		return value
 	}
+	if name, isText := descriptor.(string); isText {
+		descriptor = goamqp.Symbol(name)
+	}
+	inner = Restore(inner)
 	repaired := reflect.New(reflect.TypeOf(value)).Elem()
-	repaired.Set(reflect.ValueOf(value))
-	repaired.FieldByName("Descriptor").Set(reflect.ValueOf(goamqp.Symbol(name)))
+	repaired.FieldByName("Descriptor").Set(reflect.ValueOf(&descriptor).Elem())
+	repaired.FieldByName("Value").Set(reflect.ValueOf(&inner).Elem())
 	return repaired.Interface()
 }
 
@@ -103,29 +77,42 @@ func restoreMap[K comparable](m map[K]any) map[K]any {
 	return restored
 }
 
-// descriptor takes reflection, because go-amqp keeps the type of a described value internal.
-func descriptor(value any) (name string, ok bool) {
+// described takes reflection, because go-amqp keeps the type of a described value internal.
+func described(value any) (descriptor, inner any, ok bool) {
 	v := reflect.ValueOf(value)
 	if v.Kind() != reflect.Struct || v.Type().Name() != "DescribedType" {
-		return "", false
+		return nil, nil, false
 	}
-	return reflect.TypeAssert[string](v.FieldByName("Descriptor"))
+	return v.FieldByName("Descriptor").Interface(), v.FieldByName("Value").Interface(), true
 }
 
 // original returns nil unless value is a stand-in. A sender can forge one, so it must
-// hold one decimal or char and nothing more.
-func original(value any) amqp.Opaque {
-	name, _ := descriptor(value)
-	digits, ok := strings.CutPrefix(name, descriptorPrefix)
-	if !ok {
+// hold one value of the kind that its prefix is for, and nothing more.
+func original(value any) []byte {
+	descriptor, _, _ := described(value)
+	name, _ := descriptor.(string)
+	at := strings.LastIndexByte(name, ':') + 1
+	prefix := name[:at]
+	if prefix != scalarPrefix && prefix != deepPrefix {
 		return nil
 	}
-	encoded, _ := hex.DecodeString(digits)
-	decoded, rest, _ := amqp.Decode(encoded)
-	if opaque, ok := decoded.(amqp.Opaque); ok && len(rest) == 0 {
-		return opaque
+	encoded, _ := hex.DecodeString(name[at:])
+	decoded, rest, err := amqp.Decode(encoded)
+	if _, isScalar := scalarText(decoded); err != nil || len(rest) > 0 || isScalar != (prefix == scalarPrefix) {
+		return nil
 	}
-	return nil
+	return encoded
+}
+
+// scalarText spells a value that the SDK has no type of its own for.
+func scalarText(value any) (text string, ok bool) {
+	switch v := value.(type) {
+	case amqp.Opaque:
+		return v.String(), true
+	case amqp.Symbol:
+		return string(v), true
+	}
+	return "", false
 }
 
 // Verbatim returns a value that the SDK sends as exactly these bytes of AMQP.

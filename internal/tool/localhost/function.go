@@ -78,7 +78,7 @@ func (f *function) listen(ctx context.Context) {
 func (f *function) invoke(messages []*azservicebus.ReceivedMessage, sessionLockedUntil time.Time) error {
 	for _, m := range messages {
 		for name, value := range m.ApplicationProperties {
-			if kind := legible.Type(value); kind != "" {
+			if kind := legible.Type(value); kind == "decimal" || kind == "char" {
 				f.messageLog(m).Warn("host: the handler gets this property as it would on Azure, but the Go SDK by itself cannot receive such a message",
 					"property", name, "type", kind)
 			}

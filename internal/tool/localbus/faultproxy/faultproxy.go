@@ -177,19 +177,19 @@ func (p *Proxy) forward(c *connection, from, to net.Conn, drop *atomic.Bool) {
 	}()
 	for next := range chunks {
 		time.Sleep(time.Until(next.due))
-		p.awaitSound(c)
+		p.waitOutSilence(c)
 		if _, err := to.Write(next.bytes); err != nil {
 			c.close() // which ends the reader
 		}
 	}
-	p.awaitSound(c) // a silent network does not pass on a hang-up either
+	p.waitOutSilence(c) // a silent network does not pass on a hang-up either
 	c.close()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	delete(p.open, c)
 }
 
-func (p *Proxy) awaitSound(c *connection) {
+func (p *Proxy) waitOutSilence(c *connection) {
 	if silence := p.silence.Load(); silence != nil {
 		select {
 		case <-*silence:
