@@ -1,8 +1,11 @@
 package compose
 
 import (
+	"bytes"
+	"encoding/base64"
 	"encoding/json"
 	"math"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -12,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/sbfunc/sbfunc/internal/message"
+	"github.com/sbfunc/sbfunc/internal/servicebus/legible"
 	"github.com/sbfunc/sbfunc/trigger"
 )
 
@@ -81,7 +85,9 @@ func TestBadLinesAreNamed(t *testing.T) {
 	for line, want := range map[string]string{
 		`{"orderId": "1041"}`:                 `unknown field "orderId": write each message on one line, as {"body"`,
 		`{`:                                   "not one whole JSON object",
-		`[{"body": 1}]`:                       "not one whole JSON object",
+		`[{"body": 1}]`:                       "JSON array",
+		`[`:                                   "jq -c",
+		`"{\"body\": 1}"`:                     "JSON inside a JSON string",
 		`{"body": 1} {"body": 2}`:             "after top-level value, at byte 13",
 		`null`:                                `no "body"`,
 		`{"body": 1, "properties": []}`:       `"properties" is not an object`,
@@ -103,6 +109,19 @@ func TestBadLinesAreNamed(t *testing.T) {
 		if err == nil || !strings.HasPrefix(err.Error(), "line 3: ") || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.80s: got %v, want line 3 and %s", line, err, want)
 		}
+	}
+}
+
+func TestASavedLineGetsBackWhatItsFormLost(t *testing.T) {
+	seal := bytes.Repeat([]byte{0xff}, 25<<10)
+	properties := `"price": "1250e-4610", "seal": "` + base64.StdEncoding.EncodeToString(seal) + `"`
+	m, err := Parse([]byte(`{"body": "", "properties": {"BrokerProperties.SequenceNumber": 7, ` + properties + `}}`))
+	want := map[string]any{"price": legible.Verbatim([]byte{0x94, 0x0c, 0x3c, 15: 0x04, 0xe2}), "seal": seal}
+	if err != nil || !reflect.DeepEqual(m.ApplicationProperties, want) {
+		t.Errorf("a saved line: %v, or its properties are wrong", err)
+	}
+	if m, err := Parse([]byte(`{"body": "", "properties": {"code": "1250e-4610"}}`)); err != nil || m.ApplicationProperties["code"] != "1250e-4610" {
+		t.Errorf("a typed line: got %+v, %v", m, err)
 	}
 }
 
@@ -139,7 +158,14 @@ func TestProperty(t *testing.T) {
 			t.Errorf("%s: got %s=%#v, %v", s, name, got, err)
 		}
 	}
-	for s, want := range map[string]string{"a": "name=text", "=1": "name=text", "a:long=1": "unknown type", "a:int=1.5": "like 42", "a:time=today": "like 2030"} {
+	for s, want := range map[string]any{
+		"cloudEvents:type=x": "x", "cloudEvents:time=soon": "soon", "CloudEvents:count:int=3": int64(3), "urn:shop:string=x": "x",
+	} {
+		if name, got, err := Property(s); strings.Count(name, ":") != 1 || !strings.HasPrefix(s, name) || got != want {
+			t.Errorf("%s: got %s=%#v, %v", s, name, got, err)
+		}
+	}
+	for s, want := range map[string]string{"urn:shop=x": "urn:shop:string=", "a": "name=text", "=1": "name=text", "a:long=1": "unknown type", "a:int=1.5": "like 42", "a:time=today": "like 2030"} {
 		if _, _, err := Property(s); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", s, err, want)
 		}

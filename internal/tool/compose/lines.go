@@ -72,6 +72,12 @@ func parseLine(text []byte, overrides map[string]any) (*azservicebus.Message, er
 	if !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 {
 		return nil, errors.New("it is not UTF-8: save the file as UTF-8")
 	}
+	switch start := bytes.TrimSpace(text); {
+	case bytes.HasPrefix(start, []byte("[")):
+		return nil, notInForm("it starts a JSON array (jq -c '.[]' writes one element a line)")
+	case bytes.HasPrefix(start, []byte(`"{`)):
+		return nil, notInForm("it is JSON inside a JSON string (jq -c fromjson unwraps it)")
+	}
 	var fields map[string]json.RawMessage
 	err := json.Unmarshal(text, &fields)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
@@ -94,6 +100,7 @@ func parseLine(text []byte, overrides map[string]any) (*azservicebus.Message, er
 		return nil, err
 	}
 	delete(properties, content.DecodedKey)
+	recoverTypes(properties)
 	maps.Copy(properties, overrides)
 	return m, setProperties(m, properties)
 }

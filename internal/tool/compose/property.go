@@ -10,12 +10,15 @@ import (
 	"github.com/google/uuid"
 )
 
+// cloudEventsPrefix starts the name of a CloudEvent's attribute, so cloudEvents:time is a name with no type.
+const cloudEventsPrefix = "cloudEvents:"
+
 // Property reads a custom property written as name=text or name:type=value. The
 // type is never guessed, since 007 and 1e3 are as often text as numbers.
 func Property(s string) (name string, value any, err error) {
 	name, literal, ok := strings.Cut(s, "=")
 	kind := "string"
-	if colon := strings.LastIndex(name, ":"); colon >= 0 {
+	if colon := strings.LastIndex(name, ":"); colon >= 0 && !strings.EqualFold(name[:colon+1], cloudEventsPrefix) {
 		name, kind = name[:colon], name[colon+1:]
 	}
 	if !ok || name == "" {
@@ -44,7 +47,7 @@ func Property(s string) (name string, value any, err error) {
 		parsed, err = uuid.Parse(literal)
 		value = amqp.UUID(parsed)
 	default:
-		return "", nil, fmt.Errorf("%q has the unknown type %q: use string, int, float, bool, time or uuid", s, kind)
+		return "", nil, fmt.Errorf("%q has the unknown type %q: use string, int, float, bool, time or uuid, or write %s:%s:string=… if that is a part of the name", s, kind, name, kind)
 	}
 	if err != nil {
 		return "", nil, fmt.Errorf("%q is not of type %s: write the value like %s", s, kind, example)
