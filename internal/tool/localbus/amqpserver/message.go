@@ -11,6 +11,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/sbfunc/sbfunc/internal/format/amqp"
+	"github.com/sbfunc/sbfunc/internal/format/duration"
 	"github.com/sbfunc/sbfunc/internal/tool/localbus/broker"
 )
 
@@ -58,7 +59,7 @@ func decodeMessage(encoded []byte) (broker.Message, error) {
 		ReplyToSessionID: p.ReplyToGroupID,
 		To:               p.To,
 		PartitionKey:     amqp.Text(wire.Annotations.Get(partitionKey)),
-		TimeToLive:       time.Duration(valueOf(wire.Header.TTL)) * time.Millisecond,
+		TimeToLive:       timeToLive(wire),
 	}
 	if value := wire.Annotations.Get(scheduledTime); value != nil {
 		var ok bool
@@ -68,6 +69,24 @@ func decodeMessage(encoded []byte) (broker.Message, error) {
 	}
 	m.Properties, err = decodeProperties(wire.ApplicationProperties)
 	return m, err
+}
+
+// maxHeaderTTL is the longest time to live that a header holds, 49.7 days.
+const maxHeaderTTL = math.MaxUint32 * time.Millisecond
+
+// timeToLive reads one that is too long for the header as .NET writes it: the expiry less the creation time.
+func timeToLive(wire amqp.Message) time.Duration {
+	ttl := time.Duration(valueOf(wire.Header.TTL)) * time.Millisecond
+	created, hasCreation := wire.Properties.CreationTime.(time.Time)
+	expiry, hasExpiry := wire.Properties.AbsoluteExpiryTime.(time.Time)
+	switch long := expiry.Sub(created); {
+	case ttl == 0 || !hasCreation || !hasExpiry || long <= maxHeaderTTL:
+		return ttl
+	case long == duration.Max:
+		return 0
+	default:
+		return long
+	}
 }
 
 // bodyOf is the body for another protocol. A value other than text or bytes has no such form.
@@ -143,7 +162,7 @@ func encodeMessage(m broker.Message) []byte {
 		restate(wire.Properties, m)
 		wire.RawProperties = nil
 	}
-	if wire.Properties.AbsoluteExpiryTime != nil {
+	if wire.Properties.AbsoluteExpiryTime != nil || m.TimeToLive > maxHeaderTTL {
 		restateExpiry(wire.Properties, m)
 		wire.RawProperties = nil
 	}
@@ -153,7 +172,7 @@ func encodeMessage(m broker.Message) []byte {
 	wire.Header.DeliveryCount = uint32(m.DeliveryCount - 1)
 	wire.Header.TTL = nil
 	if m.TimeToLive > 0 {
-		wire.Header.TTL = new(uint32(min(m.TimeToLive.Milliseconds(), math.MaxUint32)))
+		wire.Header.TTL = new(uint32(min(m.TimeToLive, maxHeaderTTL).Milliseconds()))
 	}
 	wire.Annotations = annotate(wire.Annotations, m)
 	wire.DeliveryAnnotations = withoutBrokers(wire.DeliveryAnnotations)

@@ -1,6 +1,10 @@
 package broker
 
-import "reflect"
+import (
+	"reflect"
+
+	"github.com/sbfunc/sbfunc/internal/format/amqp"
+)
 
 // CorrelationFilter matches a message that equals it in every field that is set.
 type CorrelationFilter struct {
@@ -30,6 +34,7 @@ func (f *CorrelationFilter) matches(m *Message) bool {
 
 // widen gives equal numbers one type, since a filter written in JSON cannot say which it means.
 func widen(value any) any {
+	value = amqp.Plain(value)
 	switch v := reflect.ValueOf(value); {
 	case v.CanInt():
 		return v.Int()

@@ -48,7 +48,7 @@ type Message struct {
 
 	// Properties are the custom properties: nil, string, bool, sized integers and floats,
 	// []byte, time.Time, time.Duration or uuid.UUID. A value of any other type, such as
-	// a URI, belongs to the protocol that sent it, and others should leave it out.
+	// a decimal, is AMQP's own. Rules can read it, and other protocols should leave it out.
 	Properties map[string]any
 
 	// Encoded is the message as its sender's protocol wrote it, if that protocol wants

@@ -68,12 +68,13 @@ func (c Config) endsWithin(forwards int, path string) bool {
 	return ends(q.ForwardTo)
 }
 
-var validName = regexp.MustCompile(`^[A-Za-z0-9]([\w./~-]*[A-Za-z0-9])?$`)
+// validName allows an ending such as that of Changed--Order--, which is MassTransit's name for a generic type.
+var validName = regexp.MustCompile(`^[A-Za-z0-9]([\w./~-]*[\w-])?$`)
 
 func (q Queue) problems() []string {
 	var problems []string
 	if !validName.MatchString(q.Name) {
-		problems = append(problems, "Name must start and end with a letter or digit, with only those and . - _ ~ / between")
+		problems = append(problems, "Name must start with a letter or digit, have only those and . - _ ~ /, and not end with . ~ or /")
 	}
 	// Azure's shortest lock is 5 s. A shorter one keeps tests and demos quick.
 	if q.LockDuration < time.Second || q.LockDuration > 5*time.Minute {

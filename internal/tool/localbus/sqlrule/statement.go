@@ -3,6 +3,8 @@ package sqlrule
 import (
 	"cmp"
 	"fmt"
+
+	"github.com/sbfunc/sbfunc/internal/format/amqp"
 )
 
 func (c *compiler) statement(s *statement) func(*Message) error {
@@ -16,13 +18,26 @@ func (c *compiler) statement(s *statement) func(*Message) error {
 	case target.isSystem():
 		return c.setSystem(target, c.value(c.sum(s.Value)))
 	}
-	name, evaluate := target.name(), c.value(c.sum(s.Value))
+	name, source := target.name(), c.sum(s.Value)
+	evaluate := c.value(source)
+	if source.property != nil && !source.property.isSystem() {
+		evaluate = c.custom(source.property, copyOf)
+	}
 	return func(m *Message) error {
 		value, err := evaluate(m)
 		key, old, _ := m.find(name)
 		m.Properties[key] = convert(value, old)
 		return err
 	}
+}
+
+// copyOf keeps the type of a value such as a decimal, which widening would round.
+func copyOf(value any, _ bool) any {
+	switch value.(type) {
+	case amqp.Opaque, amqp.Described:
+		return value
+	}
+	return widen(value)
 }
 
 func (c *compiler) remove(target *reference) func(*Message) error {

@@ -11,18 +11,20 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/sbfunc/sbfunc/internal/format/amqp"
 	"github.com/sbfunc/sbfunc/internal/format/duration"
 )
 
 // maxTextSize is the limit on a property. Without it, "SET a = a + a" 32 times over would fill the memory.
 const maxTextSize = 32 << 10
 
-// widen makes every number an int64 or a float64.
+// widen makes every number an int64 or a float64, and gives AMQP's own types the nearest of Go's.
 func widen(value any) any {
 	switch value.(type) {
 	case nil, string, bool, int64, float64, time.Duration:
 		return value
 	}
+	value = amqp.Plain(value)
 	switch v := reflect.ValueOf(value); {
 	case v.CanInt():
 		return v.Int()
@@ -32,8 +34,6 @@ func widen(value any) any {
 		return float64(v.Uint())
 	case v.CanFloat():
 		return v.Float()
-	case v.Kind() == reflect.String: // an AMQP symbol
-		return v.String()
 	}
 	return value
 }
@@ -223,6 +223,9 @@ func calculateDate(date time.Time, operator string, b any) (any, error) {
 func convert(value, old any) any {
 	value = promote(value, widen(old))
 	if value == nil || old == nil || reflect.TypeOf(value) != reflect.TypeOf(widen(old)) || kindOf(value) != "a number" {
+		return value
+	}
+	if !reflect.TypeOf(value).ConvertibleTo(reflect.TypeOf(old)) { // a decimal
 		return value
 	}
 	if narrow := reflect.ValueOf(value).Convert(reflect.TypeOf(old)).Interface(); widen(narrow) == value {
