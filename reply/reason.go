@@ -12,6 +12,8 @@ const (
 	// ReasonInvalidBody is a body that handler.JSON could not decode, or a message
 	// that a handler with no host could not read.
 	ReasonInvalidBody = message.InvalidBody
+	// ReasonUnknownType is a message for which handler.Route has no route.
+	ReasonUnknownType = message.UnknownType
 	// ReasonInvalidReplyTo is a ReplyTo that may not be used. The process did not run.
 	ReasonInvalidReplyTo = message.InvalidReplyTo
 	// ReasonReplyFailed means that the work was done, and its reply could not be sent.

@@ -5,6 +5,7 @@ const (
 	ProcessFailed       = "ProcessFailed"
 	MaxAttemptsExceeded = "MaxAttemptsExceeded"
 	InvalidBody         = "InvalidBody"
+	UnknownType         = "UnknownType"
 	InvalidReplyTo      = "InvalidReplyTo"
 	ReplyFailed         = "ReplyFailed"
 	SendFailed          = "SendFailed"

@@ -17,7 +17,7 @@ func TestWhatEachPackageMayLink(t *testing.T) {
 	const (
 		model    = `trigger|internal/(message|format/\w+)`
 		config   = model + `|internal/(app|settings)`
-		deployed = config + `|handler|reply|internal/(program|pipeline|customhandler|standalone|servicebus(/legible)?|external)`
+		deployed = config + `|handler(/envelope)?|reply|internal/(envelopes|program|pipeline|customhandler|standalone|servicebus(/legible)?|external)`
 	)
 	for pkg, rule := range map[string]struct{ ours, neverOthers string }{
 		"./handler":           {deployed, `cobra|otel/(sdk|exporters)`},
