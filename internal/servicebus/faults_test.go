@@ -159,6 +159,34 @@ func TestOnlyAStallDropsTheReceiversConnection(t *testing.T) {
 	}
 }
 
+// The local bus throttles no settlement on a message's own link. So these two time out, as throttled ones do, in a silence.
+func TestThrottledSettlementsKeepTheReceiversConnection(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	receiver, first := r.receive()
+	r.must(r.send(r.ctx, requests, &message.Message{}))
+	both := []Received{first, must(receiver.Receive(r.ctx, 1))[0]}
+	r.withTimeout = context.WithTimeout
+	r.proxy.Silence(true)
+	r.bus.Throttle(true)
+	r.together(2, func(i int) error {
+		brief, cancel := context.WithTimeout(r.ctx, 100*time.Millisecond)
+		defer cancel()
+		if err := both[i].Lock.Complete(brief); err == nil || !strings.Contains(err.Error(), "throttling") {
+			return fmt.Errorf("got %w, want it throttled", err)
+		}
+		return nil
+	})
+	r.proxy.Silence(false)
+	receiver.probing.Lock() // once the check for a stall has ended
+	r.bus.Throttle(false)
+	r.must(r.send(r.ctx, requests, &message.Message{}))
+	again, err := receiver.Receive(r.ctx, 1)
+	r.must(err)
+	r.must(again[0].Lock.Complete(r.ctx))
+	r.must(receiver.Err())
+}
+
 func TestThrottledCallsSayHowLongToWait(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -24,6 +25,8 @@ const (
 	requests = "requests"
 	replies  = "replies"
 	sessions = "sessions"
+	// partitioned has duplicate detection too.
+	partitioned = "partitioned"
 	// linksEach is what the SDK attaches for a sender or a receiver: its own link, and two for management.
 	linksEach = 3
 	patience  = 90 * time.Second
@@ -38,6 +41,8 @@ type rig struct {
 	ctx   context.Context
 	bus   *localbus.Bus
 	proxy *faultproxy.Proxy
+	// tried counts the calls to the broker.
+	tried atomic.Int64
 
 	mu     sync.Mutex
 	events []broker.Event
@@ -51,7 +56,8 @@ func newRig(t *testing.T) *rig {
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	t.Cleanup(cancel)
 	r := &rig{t: t, ctx: ctx}
-	queues := []localbus.Queue{{Name: requests, LockDuration: 5 * time.Minute}, {Name: replies}, {Name: sessions, RequiresSession: true}}
+	queues := []localbus.Queue{{Name: requests, LockDuration: 5 * time.Minute}, {Name: replies}, {Name: sessions, RequiresSession: true},
+		{Name: partitioned, EnablePartitioning: true, RequiresDuplicateDetection: true}}
 	for i := range 3 * maxSenders {
 		queues = append(queues, localbus.Queue{Name: numbered(i)})
 	}
@@ -78,6 +84,7 @@ func newRig(t *testing.T) *rig {
 
 // onDemand lets no try time out by the clock, or a busy machine would pass for a stalled connection.
 func (r *rig) onDemand(parent context.Context, _ time.Duration) (context.Context, context.CancelFunc) {
+	r.tried.Add(1)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	ctx, cancel := context.WithCancel(parent)

@@ -35,8 +35,8 @@ func TestManyMessagesGoInOrderAndInFewCalls(t *testing.T) {
 	if sent, err := r.Send(r.ctx, replies, messages...); sent != len(ids) || err != nil || !slices.Equal(r.enqueued(replies), ids) {
 		t.Errorf("sent %d, and %d arrived: %v", sent, len(r.enqueued(replies)), err)
 	}
-	if n := len(firstBatch(messages)); n < 1000 || n == len(messages) {
-		t.Errorf("the first call takes %d messages, want 1,000 or more but not all", n)
+	if calls := r.tried.Load(); calls < 2 || calls > 3 {
+		t.Errorf("they took %d calls, want 1,000 or more in each but not all in one", calls)
 	}
 }
 
@@ -71,6 +71,39 @@ func TestOneBadMessageFailsNoneThatItIsGatheredWith(t *testing.T) {
 	}
 	if dials := r.proxy.Accepted(); dials != 1 {
 		t.Errorf("it took %d connections", dials)
+	}
+}
+
+func TestAnEntityThatRefusesAMixedBatchIsSentNoOther(t *testing.T) {
+	t.Parallel()
+	for name, send := range map[string]func(*rig, []*message.Message){
+		"one sender": func(r *rig, messages []*message.Message) { must(r.Send(r.ctx, partitioned, messages...)) },
+		"gathered": func(r *rig, messages []*message.Message) {
+			g := NewGatherer(r.SidePath)
+			r.together(2, func(i int) error {
+				_, err := g.Send(r.ctx, partitioned, messages[5*i:5*i+5]...)
+				return err
+			})
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			messages, ids := series(20)
+			for _, m := range messages {
+				m.SessionID = ""
+			}
+			send(r, messages[:10])
+			before := r.tried.Load()
+			send(r, messages[10:])
+			if calls := r.tried.Load() - before; calls != 10 || len(r.enqueued(partitioned)) != len(ids) {
+				t.Errorf("ten more messages took %d calls, and these arrived: %q", calls, r.enqueued(partitioned))
+			}
+			before = r.tried.Load()
+			must(r.Send(r.ctx, replies, messages...))
+			if calls := r.tried.Load() - before; calls != 1 || r.proxy.Accepted() != 1 {
+				t.Errorf("another entity's messages took %d calls, on connection %d", calls, r.proxy.Accepted())
+			}
+		})
 	}
 }
 

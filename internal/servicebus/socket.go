@@ -11,7 +11,7 @@ import (
 
 const enoughToWrite = 4 << 10
 
-// socket is an inlet's connection. It reports its own end, which nothing else would while
+// socket is a source's connection. It reports its own end, which nothing else would while
 // no call is waiting. It also gathers writes, since the SDK makes a system call for each
 // settlement. Each call waits for the broker's answer, so few bytes can pile up.
 type socket struct {
