@@ -61,6 +61,7 @@ func TestLive(t *testing.T) {
 		t.Skip("make test-live runs this test")
 	}
 	bus := connect(t)
+	t.Run("abandoning by lock token, with a property", func(t *testing.T) { testAbandoning(t, stack.Connect(t, bus.ConnectionString)) })
 	s := stack.StartOn(t, liveApp.Write(t), bus)
 	// The first question to the broker can take longer than the handler waits for it.
 	if !t.Run("renewing by lock token", func(t *testing.T) { testRenewing(t, s.For(t)) }) {
