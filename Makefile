@@ -5,7 +5,7 @@ EXE := $(shell go env GOEXE)
 # The race detector needs a C compiler. Without one, the tests run without it.
 RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
-.PHONY: build run start demo test test-all test-browser test-init test-live examples lint pack dist interop soak bench fuzz clean
+.PHONY: build run start demo test test-all test-browser test-init test-live examples lint pack dist interop soak bench bench-network fuzz clean
 
 build: ## Build bin/handler and bin/sbfunc
 	go build -o bin/ ./cmd/handler ./cmd/sbfunc
@@ -72,6 +72,9 @@ bench: ## Measure speed and size (needs Linux). PEERS=name=program,… adds hand
 	go test -run '^$$' -bench . ./internal/customhandler
 	go test -run '^$$' -bench . ./internal/tool/localbus
 	go test -run '^$$' -bench . -benchtime 1x -timeout 30m ./tests/bench -peers '$(PEERS)' -receivers '$(RECEIVERS)'
+
+bench-network: ## Only the part of bench that has the bus 0, 2 and 10 ms away
+	go test -run '^$$' -bench Network -benchtime 1x -timeout 30m ./tests/bench -receivers '$(RECEIVERS)'
 
 # Minimising each new input may take a minute by default, which would use up the run.
 FUZZTIME ?= 3m

@@ -64,15 +64,15 @@ func BenchmarkBatches(b *testing.B) {
 func (d *delivering) measureHandler(b *testing.B, program string) {
 	b.Helper()
 	const messages = 50_000
-	invocation, atOnce := d.invocation(b), connections
+	invocation, inFlight := d.invocation(b), connections
 	if d.size > 1 {
-		atOnce = 1
+		inFlight = 1
 	}
 	r := start(b, program, d.app().Write(b), invocation, "SBFUNC_RETRY_QUEUE="+retryQueue)
 	defer r.stop()
-	must(b, load(r.address, invocation, messages/10/d.size, atOnce)) // to warm up
+	must(b, load(r.address, invocation, messages/10/d.size, inFlight)) // to warm up
 	cpu := cpuTime(b, r.cmd.Process.Pid)
-	must(b, load(r.address, invocation, messages/d.size, atOnce))
+	must(b, load(r.address, invocation, messages/d.size, inFlight))
 	d.cpu = append(d.cpu, (cpuTime(b, r.cmd.Process.Pid)-cpu).Seconds()/messages)
 }
 
@@ -97,7 +97,7 @@ func (d *delivering) invocation(b *testing.B) []byte {
 func (d *delivering) measureStack(b *testing.B) {
 	b.Helper()
 	const size = 20_000
-	q := startBacklog(b, size)
+	q := startBacklog(b, size, false)
 	defer q.bus.Close()
 	s := stack.StartOn(b, d.app().Write(b), &stack.Bus{ConnectionString: q.bus.ConnectionString()})
 	defer s.Stop()

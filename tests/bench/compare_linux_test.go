@@ -75,12 +75,12 @@ func (c *contender) measure(b *testing.B, dir string, invocation []byte) {
 	c.cpu = append(c.cpu, (cpuTime(b, r.cmd.Process.Pid)-cpu).Seconds()/requestsPerRound)
 }
 
-func load(address string, invocation []byte, count, atOnce int) error {
+func load(address string, invocation []byte, count, inFlight int) error {
 	var (
 		group errgroup.Group
 		sent  atomic.Int64
 	)
-	for range atOnce {
+	for range inFlight {
 		group.Go(func() error {
 			c, err := dial(address)
 			if err != nil {

@@ -13,8 +13,7 @@ import (
 	"github.com/sbfunc/sbfunc/tests/internal/stack"
 )
 
-// BenchmarkRequestToReply mostly measures the local bus, the local host and the
-// caller's SDK, which opens a session for each call.
+// BenchmarkRequestToReply mostly measures the local bus and the local host.
 func BenchmarkRequestToReply(b *testing.B) {
 	const callers, calls = 32, 5000
 	s := stack.Start(b, stack.App{
