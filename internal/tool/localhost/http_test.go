@@ -64,7 +64,7 @@ func TestAProxiedRequestArrivesAsItWasSent(t *testing.T) {
 	r.httpFunction("all", `"route": "{*rest}"`)
 	host := r.start(hostJSON+"customHandler__enableProxyingHttpRequest=true", hostJSON+"customHandler__enableForwardingHttpRequest=true")
 
-	request, response := httptest.NewRequest("PUT", "/api/..%5Cf?a=1&a=2", io.MultiReader(strings.NewReader("chunked"))), httptest.NewRecorder()
+	request, response := httptest.NewRequest(http.MethodPut, "/api/..%5Cf?a=1&a=2", io.MultiReader(strings.NewReader("chunked"))), httptest.NewRecorder()
 	request.Header = http.Header{"Echo": {"true"}, "Content-Encoding": {"gzip"}, "X-Azure-Functions-Invocationid": {"forged"}}
 	localhost.Functions(func() *localhost.Host { return host }).ServeHTTP(response, request)
 
