@@ -41,3 +41,12 @@ func (b *Bus) ExpireLocks(path string) error {
 
 // Open returns the number of open AMQP connections, and of links on them.
 func (b *Bus) Open() (connections, links int) { return b.amqp.Open() }
+
+// Direct is [broker.Broker.Direct]. Call it before any client connects.
+func (b *Bus) Direct(d broker.Director) { b.broker.Direct(d) }
+
+// NextDue returns the first time at which the bus has something to do, if there is one.
+func (b *Bus) NextDue() (due time.Time, ok bool) { return b.broker.NextDue() }
+
+// Census counts, at one instant, each entity that holds a message.
+func (b *Bus) Census() []broker.Count { return b.broker.Census() }

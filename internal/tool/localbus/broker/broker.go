@@ -36,6 +36,8 @@ type Broker struct {
 	mu             sync.Mutex         // guards the rest and the state of every entity, so that a send to a topic is atomic
 	entities       map[string]*Entity // by key
 	clock          *clock
+	lockClock      *clock // is clock, unless the broker is directed
+	director       Director
 	meter          meter
 	deadLetterHops int // how many calls of forwardDeadLetter are under way
 }
@@ -45,7 +47,7 @@ type Broker struct {
 func New(cfg Config, observe func(Event)) (*Broker, error) {
 	b := &Broker{observe: observe}
 	b.clock = newClock(&b.mu)
-	b.meter.clock = b.clock
+	b.lockClock, b.meter.clock = b.clock, b.clock
 	if _, err := b.Apply(cfg); err != nil {
 		b.Close()
 		return nil, err
@@ -105,6 +107,7 @@ func (b *Broker) Close() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.clock.stop()
+	b.lockClock.stop()
 }
 
 // signal wakes everyone who waits for a change. The broker's lock guards it.

@@ -16,6 +16,7 @@ type clock struct {
 	lock    sync.Locker // the broker's: held by callers, and taken to ring
 	started time.Time
 	ahead   time.Duration // of the system's clock
+	paused  bool          // only advance moves it
 	alarms  *btree.BTreeG[*alarm]
 	count   uint64
 	timer   *time.Timer
@@ -23,6 +24,7 @@ type clock struct {
 }
 
 type alarm struct {
+	clock  *clock
 	due    time.Duration // since the clock started
 	number uint64
 	ring   func()
@@ -38,27 +40,32 @@ func newClock(lock sync.Locker) *clock {
 	return c
 }
 
-func (c *clock) now() time.Time { return time.Now().Add(c.ahead) }
+func (c *clock) now() time.Time {
+	if c.paused {
+		return c.started.Add(c.ahead)
+	}
+	return time.Now().Add(c.ahead)
+}
 
 func (c *clock) elapsed() time.Duration { return c.now().Sub(c.started) }
 
 // at calls ring with the broker locked once the time has come, unless it is cancelled first.
 func (c *clock) at(when time.Time, ring func()) *alarm {
 	c.count++
-	a := &alarm{due: when.Sub(c.started), number: c.count, ring: ring}
+	a := &alarm{clock: c, due: when.Sub(c.started), number: c.count, ring: ring}
 	c.alarms.Set(a)
 	c.wakeBy(a.due)
 	return a
 }
 
-func (c *clock) cancel(a *alarm) {
+func (a *alarm) cancel() {
 	if a != nil {
-		c.alarms.Delete(a)
+		a.clock.alarms.Delete(a)
 	}
 }
 
 func (c *clock) wakeBy(due time.Duration) {
-	if due < c.wakeAt {
+	if due < c.wakeAt && !c.paused {
 		c.wakeAt = due
 		c.timer.Reset(due - c.elapsed())
 	}

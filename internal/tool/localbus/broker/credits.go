@@ -55,7 +55,7 @@ func (m *meter) spend(credits int) {
 }
 
 func (m *meter) refill() {
-	m.clock.cancel(m.period)
+	m.period.cancel()
 	m.spent, m.period = 0, nil
 	m.refilled.notify()
 }

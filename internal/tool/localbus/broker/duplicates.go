@@ -33,7 +33,7 @@ func (e *Entity) isDuplicate(m *Message) bool {
 
 func (e *Entity) forgetOldIDs() {
 	h, clock := &e.history, e.broker.clock
-	clock.cancel(h.alarm)
+	h.alarm.cancel()
 	for now := clock.now(); len(h.order) > 0; h.order = h.order[1:] {
 		if end := h.order[0].when.Add(e.settings.DuplicateDetectionHistoryTimeWindow); end.After(now) {
 			h.alarm = clock.at(end, e.forgetOldIDs)

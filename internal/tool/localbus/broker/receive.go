@@ -85,7 +85,7 @@ func (e *Entity) deliver(n *entry, mode Mode) Message {
 	n.LockToken = uuid.New()
 	n.lane.locked[n.LockToken] = n
 	if holder := n.lane.holder; holder != nil { // the session's lock covers its messages
-		e.broker.clock.cancel(n.alarm)
+		n.alarm.cancel()
 		n.LockedUntil = holder.lockedUntil
 	} else {
 		e.extendLock(n)
@@ -95,14 +95,14 @@ func (e *Entity) deliver(n *entry, mode Mode) Message {
 }
 
 func (e *Entity) extendLock(n *entry) {
-	e.broker.clock.cancel(n.alarm)
-	n.LockedUntil = e.broker.clock.now().Add(e.settings.LockDuration)
-	n.alarm = e.broker.clock.at(n.LockedUntil, func() { e.giveBack(n, LockExpired) })
+	n.alarm.cancel()
+	n.LockedUntil = e.broker.lockClock.now().Add(e.settings.LockDuration)
+	n.alarm = e.broker.lockClock.at(n.LockedUntil, func() { e.giveBack(n, LockExpired) })
 }
 
 // unlock ends an entry's lock, if it has one, and its alarm.
 func (e *Entity) unlock(n *entry) {
-	e.broker.clock.cancel(n.alarm)
+	n.alarm.cancel()
 	if n.lane != nil {
 		delete(n.lane.locked, n.LockToken)
 	}

@@ -30,6 +30,9 @@ func (e *Entity) Send(messages ...Message) ([]int64, error) {
 		if m.MessageID == "" {
 			m.MessageID = strings.ReplaceAll(uuid.NewString(), "-", "")
 		}
+		if arriving := e.broker.director.Arriving; arriving != nil {
+			m = arriving(m, e.broker.clock.now())
+		}
 		numbers[i] = e.accept(m)
 	}
 	return numbers, nil

@@ -184,8 +184,8 @@ func (s *Session) Renew() (lockedUntil time.Time, err error) {
 }
 
 func (s *Session) extendLock() {
-	clock := s.entity.broker.clock
-	clock.cancel(s.alarm)
+	clock := s.entity.broker.lockClock
+	s.alarm.cancel()
 	s.lockedUntil = clock.now().Add(s.entity.settings.LockDuration)
 	s.alarm = clock.at(s.lockedUntil, func() { s.end(LockExpired) })
 }
@@ -225,7 +225,7 @@ func (s *Session) close(why EventKind) {
 }
 
 func (s *Session) end(why EventKind) {
-	s.entity.broker.clock.cancel(s.alarm)
+	s.alarm.cancel()
 	s.entity.giveBackAll(s.lane, why)
 	s.lane.holder = nil
 	s.entity.refile(s.lane)

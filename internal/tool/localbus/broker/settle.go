@@ -95,6 +95,9 @@ func (e *Entity) settle(n *entry, outcome Outcome, properties map[string]any) er
 		}
 		n.Message = amended
 	}
+	if loses := e.broker.director.LosesCompletion; outcome == Complete && loses != nil && loses(e.path, n.Message) {
+		outcome = Abandon
+	}
 	switch outcome {
 	case Complete:
 		e.emit(Completed, n.Message)

@@ -110,7 +110,7 @@ func (e *Entity) retire() {
 	for _, scheduled := range e.messages.Values() {
 		e.remove(scheduled)
 	}
-	e.broker.clock.cancel(e.history.alarm)
+	e.history.alarm.cancel()
 }
 
 // Reshaped is closed when Apply removes the entity, or changes how it is received from.
