@@ -26,7 +26,7 @@ func TestWhatEachPackageMayLink(t *testing.T) {
 		"./internal/settings": {config, `Azure`},
 		// One mistake must not hide in both the host's encoder and the handler's decoder. The
 		// encoder may use what reads AMQP and the app's files, since that knows nothing of payloads.
-		"./internal/tool/localhost/payload": {`internal/(tool/localhost/payload|servicebus/legible|app|format/(amqp|duration|jsonc))`, `go-faster/jx`},
+		"./internal/tool/localhost/payload": {`internal/(tool/localhost/payload|servicebus/legible|app|format/(amqp|duration|jsonc|route))`, `go-faster/jx`},
 	} {
 		allowed, forbidden := regexp.MustCompile(`^(`+rule.ours+`)$`), regexp.MustCompile(rule.neverOthers)
 		stack.DependOn(t, pkg)
