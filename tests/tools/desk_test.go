@@ -37,6 +37,10 @@ var entities = localbus.Config{
 		{Name: "fragile", MaxDeliveryCount: 1},
 		{Name: "sessions", RequiresSession: true},
 		{Name: "fragile-sessions", RequiresSession: true, MaxDeliveryCount: 1},
+		{Name: "split", EnablePartitioning: true},
+		{Name: "split-once", EnablePartitioning: true, RequiresDuplicateDetection: true},
+		{Name: "split-sessions", EnablePartitioning: true, RequiresSession: true},
+		{Name: "doomed", DefaultMessageTimeToLive: time.Millisecond, DeadLetteringOnMessageExpiration: true},
 		{Name: "answers", RequiresSession: true},
 	},
 	Topics: []localbus.Topic{{Name: "events", Subscriptions: []localbus.Subscription{

@@ -71,6 +71,12 @@ func (l *locks) add(m *azservicebus.ReceivedMessage) {
 	l.held[*m.SequenceNumber] = newLock(m)
 }
 
+func (l *locks) count() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.held)
+}
+
 // holds reports whether this delivery's lock has lasted, as far as is known.
 func (l *locks) holds(m *azservicebus.ReceivedMessage) bool {
 	l.mu.Lock()

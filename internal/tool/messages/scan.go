@@ -25,6 +25,9 @@ type Query struct {
 	Notify      Notifier
 	// Partial, which may be nil, is called if the scan cannot promise every message. A note says why.
 	Partial func()
+
+	// skims, which may be nil, reports whether the first page of each further partition is enough.
+	skims func() bool
 }
 
 func (q Query) partialf(format string, args ...any) {
@@ -107,23 +110,47 @@ type peeker struct {
 // each starts with a small page, and lets pages grow as far as the size of the messages allows.
 func (t *Target) each(ctx context.Context, p peeker, q queue, query Query, visit func(*Message) bool) error {
 	const growth = 8
-	for next, size := query.From, 1; !query.isPast(next); {
-		page, err := t.peek(ctx, p, next.Number, size, transferTimeout, query.Notify)
-		if len(page) == 0 { // a short page is not the end
+	at := newCursor(query.From.Number)
+	for size := 1; !query.isPast(Position{q.second, at.next}); {
+		page, err := t.peek(ctx, p, at.next, size, transferTimeout, query.Notify)
+		if err != nil {
 			return err
 		}
-		largest := 1
+		if p.session != nil && len(page) > 0 { // a session lies in one partition
+			at = newCursor(max(at.next, value(page[0].SequenceNumber)))
+		}
+		largest := 0
 		for _, stored := range page {
+			if !at.accepts(value(stored.SequenceNumber)) {
+				break
+			}
 			m := newMessage(stored, q)
-			next.Number, largest = max(next.Number, m.Position.Number+1), max(largest, m.size())
+			largest = max(largest, m.size())
 			// The SDK's request does not name the session, so the broker may send others too.
 			if (p.session == nil || *p.session == m.SessionID) && !visit(m) {
 				return errEnough
 			}
 		}
-		size = max(1, min(size*growth, maxPage, t.pace.most(), bodyBudget/largest))
+		switch {
+		case largest == 0 || query.skims != nil && query.skims():
+			if size = 1; p.session != nil || !at.leavePartition() {
+				query.reportMissed(q, at)
+				return nil
+			}
+		case len(page) < size && at.highest > 0: // the next page may well be another partition's, and wasted
+			size = 1
+		default: // a short page is not the end
+			size = max(1, min(size*growth, maxPage, t.pace.most(), bodyBudget/largest))
+		}
 	}
+	query.reportMissed(q, at)
 	return nil
+}
+
+func (q Query) reportMissed(in queue, at *cursor) {
+	if at.missed {
+		q.partialf("%s has partitions, and not all of them answered in their turn, so some messages may be missing here.", in)
+	}
 }
 
 func (t *Target) peek(ctx context.Context, p peeker, from int64, size int, timeout time.Duration, notify Notifier) (page []*azservicebus.ReceivedMessage, err error) {

@@ -149,26 +149,34 @@ func (t *Target) survey(ctx context.Context, q queue, options StatusOptions, war
 // count reads up to limit messages. Their bytes stop it sooner, but not before it has read least.
 func (t *Target) count(ctx context.Context, q queue, limit, least int64) (tally, error) {
 	c := tally{reasons: reasonCounts{}}
-	bytes, partial := 0, false
-	for m, err := range t.scanQueue(ctx, q, Query{Partial: func() { partial = true }}) {
-		if err != nil && !errors.Is(err, errManySessions) {
-			return c, err
-		}
-		if err != nil || c.read == limit || bytes > maxCountedBytes && c.read >= least {
+	bytes, partial, full := 0, false, false
+	for m, err := range t.scanQueue(ctx, q, Query{Partial: func() { partial = true }, skims: func() bool { return full }}) {
+		if errors.Is(err, errManySessions) {
 			partial = true
 			break
+		} else if err != nil {
+			return c, err
 		}
-		c.read++
-		bytes += m.size()
-		if isScheduled(m.stored) && !q.DeadLetters {
-			c.scheduled.N++
+		full = c.read == limit || bytes > maxCountedBytes && c.read >= least
+		if full && partitionOf(m.Position.Number) == 0 { // or else the oldest may be the first of any partition
+			break
+		}
+		scheduled := isScheduled(m.stored) && !q.DeadLetters
+		if !scheduled {
+			c.oldest = earlier(c.oldest, m.EnqueuedTime)
+		}
+		if full {
 			continue
 		}
-		c.active.N++
-		c.reasons.add(m.Reason, 1)
-		c.oldest = earlier(c.oldest, m.EnqueuedTime)
+		c.read++
+		if bytes += m.size(); scheduled {
+			c.scheduled.N++
+		} else {
+			c.active.N++
+			c.reasons.add(m.Reason, 1)
+		}
 	}
-	c.active.AtLeast, c.scheduled.AtLeast = partial, partial
+	c.active.AtLeast, c.scheduled.AtLeast = partial || full, partial || full
 	return c, nil
 }
 

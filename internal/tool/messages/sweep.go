@@ -25,6 +25,9 @@ const (
 var errLockedElsewhere = errors.New("another receiver has locked them, such as a resubmit or delete that is still running or was killed: " +
 	"try again when it has ended and its locks have too, within 5 minutes")
 
+var errDetached = errors.New("the link was detached, and the dead letters that were on their way stay locked for 5 minutes at most: " +
+	"try again then, and handle those in front first")
+
 // A sweep carries out one part of a plan. Service Bus cannot hand over a chosen message,
 // only the next one that is not locked. So the sweep keeps the others locked as it passes
 // them, and unlocks them at the end.
@@ -39,12 +42,16 @@ type sweep struct {
 	seen     map[int64]bool
 	inHand   map[int64]*Message // chosen ones that are received, and not yet in a group
 	begun    map[int64]*removal
+	detached bool // the receiver has lost a link
 }
 
 // lockWarning is "" unless the sweep would hold more locks than a link may.
 func (in *part) lockWarning() string {
 	passed := in.reach - len(in.chosen)
-	if passed+min(len(in.chosen), maxReceive) < maxUnsettled {
+	if partitionOf(in.last) > 0 { // any of them may come first
+		passed = in.total - len(in.chosen)
+	}
+	if passed+min(len(in.chosen), maxReceive) <= maxUnsettled {
 		return ""
 	}
 	return fmt.Sprintf("The %d dead letters in front of the chosen ones in %s must be locked on the way, and Service Bus detaches a link that holds about %d. "+
@@ -98,6 +105,8 @@ func (s *sweep) pass(ctx context.Context) error {
 		switch {
 		case len(s.chosen) < wanted:
 			fruitless, repeats = 0, 0
+		case s.detached && (fruitless > patience || len(batch) == 0):
+			return errDetached
 		case fruitless > patience && 2*repeats > fruitless:
 			return fmt.Errorf("the locks of the %s in front end faster than they can be renewed: raise the entity's LockDuration, or handle those first",
 				Plural(s.reach-len(s.chosen), "dead letter"))
@@ -128,15 +137,28 @@ func (s *sweep) awaitBatch(ctx context.Context, size int) ([]*azservicebus.Recei
 	idle, cancel := context.WithTimeout(ctx, idleTimeout)
 	defer cancel()
 	for {
+		start := time.Now()
 		batch, err := s.receiver.ReceiveMessages(idle, size, &azservicebus.ReceiveMessagesOptions{TimeAfterFirstMessage: batchWait})
+		// The SDK reports no error when it loses its link. It only gives up on the batch early.
+		if err == nil && idle.Err() == nil && (len(batch) == 0 || len(batch) < size && time.Since(start) < batchWait) {
+			s.noteDetach(len(batch))
+		}
 		switch {
 		case errors.Is(err, context.DeadlineExceeded):
 			return nil, nil
-		case len(batch) > 0 || err != nil: // with neither, the SDK has lost its link and will make another
+		case len(batch) > 0 || err != nil:
 			slices.SortFunc(batch, func(a, b *azservicebus.ReceivedMessage) int { return cmp.Compare(*a.SequenceNumber, *b.SequenceNumber) })
 			return batch, err
 		}
 	}
+}
+
+func (s *sweep) noteDetach(received int) {
+	if !s.detached {
+		s.Notify.notef("The link to %s was detached while it held %s, so this goes on with a new one. Service Bus does that at about %d, or the connection was lost.",
+			s, Plural(s.locks.count()+received, "lock"), maxUnsettled)
+	}
+	s.detached = true
 }
 
 // hold keeps a batch locked, and counts those that came before and those that lie behind the last chosen one.
@@ -172,7 +194,8 @@ func (s *sweep) awaitOthers(ctx context.Context) error {
 func (s *sweep) forgetGone(ctx context.Context) error {
 	gone := maps.Clone(s.chosen)
 	span := Span{Position{s.second, slices.Min(slices.Collect(maps.Keys(gone)))}, Position{s.second, s.last}}
-	for m, err := range s.target.scanQueue(ctx, s.queue, Query{Filter: Filter{Spans: []Span{span}}, From: span.First}) {
+	query := Query{Filter: Filter{Spans: []Span{span}}, From: span.First, Partial: func() { clear(gone) }} // what was not seen may yet be there
+	for m, err := range s.target.scanQueue(ctx, s.queue, query) {
 		if err != nil {
 			return err
 		}
