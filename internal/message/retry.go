@@ -40,6 +40,8 @@ type Retry struct {
 	Copies    int       `json:"copies"`
 	Resubmits int       `json:"resubmits"`
 	Due       time.Time `json:"due,omitzero"`
+	// Restore sets the copies of a restored message apart from those of a resubmit with the same counts.
+	Restore string `json:"restore,omitzero"`
 	// LastError is the start of the failure that led to this copy, for the person on call.
 	LastError string `json:"lastError,omitzero"`
 	// Verdict makes the copy one to dead-letter, and not to run.
@@ -100,7 +102,7 @@ func (r Retry) Resubmitted() Retry {
 // CopyID returns the copy's own MessageId. A copy that is sent twice after a crash
 // has the same one. The next copy has another, as has a copy of another message with this key.
 func (r Retry) CopyID() string {
-	return DeriveID(r.Key, fmt.Sprint(" copy ", r.SequenceNumber, " ", r.Resubmits, " ", r.Copies))
+	return DeriveID(r.Key, fmt.Sprint(" copy ", r.SequenceNumber, " ", r.Resubmits, " ", r.Copies)+r.Restore)
 }
 
 // Property returns the value of [RetryProperty].

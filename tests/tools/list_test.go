@@ -126,3 +126,15 @@ func TestJSONIsTriggerDataAndCanBeSentAgain(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestADeadLettersTypeComesFromItsEnvelope(t *testing.T) {
+	d := newDesk(t)
+	d.command("send", `{"specversion": "1.0", "id": "1", "source": "shop", "type": "com.example.paid"}`, "--content-type", "application/cloudevents+json").succeeds()
+	d.command("send", "{}", "-p", "NServiceBus.EnclosedMessageTypes=Shop.Placed, Shop, Version=1.0").succeeds()
+	d.command("send", "{}", "--type", "Refund\x1b[2J").succeeds()
+	d.command("send", "{}", "--type", "a", "--label", "b").fails("label", "type")
+	d.bury(orders, 3, "UnknownType", "")
+	if got := column(d.command("dlq", "list").succeeds(), 5); !slices.Equal(got, []string{"com.example.paid", "Shop.Placed", `Refund\x1b[2J`}) {
+		t.Errorf("the types are %q", got)
+	}
+}

@@ -3,6 +3,8 @@ package tools_test
 import (
 	"testing"
 
+	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
+
 	"github.com/sbfunc/sbfunc/tests/fixture/script"
 	"github.com/sbfunc/sbfunc/tests/internal/stack"
 )
@@ -27,5 +29,43 @@ func TestWithARunningFunction(t *testing.T) {
 	sbfunc("dlq", "resubmit", "--id", "1041", "--no-save").succeeds("Resubmitted 1")
 	if again := s.ReceiveInSession(stack.Replies, session); *again.CorrelationID != "1041" {
 		t.Errorf("the reply to the copy correlates to %q", *again.CorrelationID)
+	}
+}
+
+func TestADepositIsPaidOnceAndItsCorrectionIsHeard(t *testing.T) {
+	for name, retryQueue := range map[string]string{"back to its queue": "", "through a retry queue": retries} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			bank := stack.App{
+				Handler:   "./tests/tools/testdata/bank",
+				Functions: []stack.Function{{Name: "deposit", Entity: orders}},
+				Entities: []stack.Entity{
+					{Path: "ledger", Properties: map[string]any{"RequiresDuplicateDetection": true}},
+					{Path: "receipts", Sessions: true},
+				},
+				Settings: map[string]string{"SBFUNC_MAX_ATTEMPTS": "1"},
+			}
+			if retryQueue != "" {
+				bank.Functions = append(bank.Functions, stack.Function{Name: "deposit-retry", Entity: retryQueue})
+				bank.Settings["SBFUNC_DEPOSIT_RETRY_QUEUE"] = retryQueue
+			}
+			s := stack.Start(t, bank)
+			d := &desk{Bus: s.Bus, t: t, dir: s.Dir}
+			resubmit := func(args ...string) *run { return d.resubmit(append(args, "--no-save")...) }
+
+			s.Send(orders, &azservicebus.Message{MessageID: new("1041"), Body: []byte("100 for Zoe"), ApplicationProperties: map[string]any{"acount": "zoe"}})
+			s.AwaitLine("outcome=dead-lettered", "reason=SendFailed")
+			resubmit("--all").succeeds("Resubmitted 0", "--reason SendFailed")
+			resubmit("--reason", "SendFailed").succeeds("Resubmitted 1")
+			s.AwaitLines(2, "outcome=dead-lettered", "reason=SendFailed")
+			d.wantBodies("ledger", "100 for Zoe")
+
+			resubmit("--reason", "SendFailed", "--transform", "sed 's/acount/account/; s/Zoe/Zoe Adams/'").succeeds("Resubmitted 1")
+			s.AwaitLine("outcome=completed")
+			d.wantBodies("ledger", "100 for Zoe", "100 for Zoe Adams")
+			if paid := s.Lines("deposit paid"); len(paid) != 1 {
+				t.Errorf("it was paid %d times", len(paid))
+			}
+		})
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -35,6 +36,7 @@ The exit code is 1 if there is no such message, or if a queue could not be read.
 			out = jsonLines{bufio.NewWriter(cmd.OutOrStdout())}
 		}
 		var failures faults
+		var warnings []string
 		notify, found := notifier(cmd), false
 		for m, err := range messages.Find(cmd.Context(), targets, args[0], notify) {
 			if err != nil {
@@ -44,14 +46,19 @@ The exit code is 1 if there is no such message, or if a queue could not be read.
 			if err := out.print(m.Message); err != nil {
 				return err
 			}
+			warnings = append(warnings, m.Warnings()...)
 			if found = true; *asJSON {
 				notify(fmt.Sprintf("Found %s at %s in %s", m.MessageID, m.Position, m.Entity))
 			}
 		}
-		if err := cmp.Or(out.Flush(), failures.last(notify)); err != nil || found {
+		flushErr := out.Flush()
+		for _, warning := range slices.Compact(warnings) {
+			notify("Warning: " + warning)
+		}
+		if err := cmp.Or(flushErr, failures.last(notify)); err != nil || found {
 			return err
 		}
-		return fmt.Errorf("no message has the id %q: it was completed, deleted, expired or never sent, and the function's log says which", args[0])
+		return fmt.Errorf("no message has the id %q, which must be exact: the function's log says whether it was completed, and it may also have been deleted, expired or never sent", args[0])
 	})
 	return cmd
 }

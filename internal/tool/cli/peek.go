@@ -81,7 +81,7 @@ func printListing(cmd *cobra.Command, target *messages.Target, query messages.Qu
 			return nil, err
 		}
 		shown++
-		for _, hint := range slices.Concat(m.Hints(), m.Warnings()) {
+		for _, hint := range m.Hints() {
 			if len(hints) < maxHints && !slices.Contains(hints, hint) {
 				hints = append(hints, hint)
 			}

@@ -87,6 +87,9 @@ func restore(runner *planRunner, backups []*messages.Backup, where messages.Wher
 		}
 		plans = append(plans, plan)
 	}
+	if !r.IsZero() && !slices.ContainsFunc(plans, func(p *messages.Plan) bool { return p.Count > 0 }) {
+		return errors.New("nothing was restored, because the flags choose no dead letter in the file: see them all with --dry-run alone")
+	}
 	for _, plan := range plans {
 		if err := runner.carryOut(plan, "restore", "Restored", " to "+plan.Destination); err != nil {
 			return err

@@ -61,6 +61,8 @@ func (r *resubmitter) changed(ctx context.Context, m *Message) ([]byte, error) {
 	switch {
 	case r.Edited != nil:
 		return r.Edited, nil
+	case r.Change != nil && m.editedLine != nil:
+		return nil, errors.New("its line has been changed in the file: make all changes there, or all with --edit or --transform")
 	case r.Change != nil:
 		return r.Change(ctx, m)
 	default:

@@ -13,6 +13,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
 
 	"github.com/sbfunc/sbfunc/internal/app"
+	"github.com/sbfunc/sbfunc/internal/envelopes"
 	"github.com/sbfunc/sbfunc/internal/message"
 	"github.com/sbfunc/sbfunc/internal/servicebus"
 	"github.com/sbfunc/sbfunc/internal/tool/compose"
@@ -119,7 +120,7 @@ func isScheduled(m *azservicebus.ReceivedMessage) bool {
 }
 
 // Type returns the kind of message, as a route would take it, or "".
-func (m *Message) Type() string { return m.Label }
+func (m *Message) Type() string { return envelopes.TypeOf(m.Message) }
 
 // HasID reports whether id, as it is or as a table shows it, is the MessageId of this
 // message, of the first request, or of the copy that the retry queue holds.

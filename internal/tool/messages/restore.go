@@ -52,7 +52,7 @@ func ReadSaved(r io.Reader, run string, notify Notifier) ([]*Backup, error) {
 			b.version1 = append(b.version1, stored)
 			return err
 		default:
-			m, err := line.letter(text)
+			m, err := line.letter()
 			b := of(line.Saved.origin)
 			b.letters = append(b.letters, m)
 			return err

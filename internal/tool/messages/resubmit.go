@@ -86,9 +86,9 @@ func (t *Target) planCopies(ctx context.Context, resubmission Resubmission, choo
 
 // findings count the dead letters that a person should hear of.
 type findings struct {
-	done                            reasonCounts
-	perhapsDone, dropped, converted int
-	edit                            edit
+	done                                       reasonCounts
+	succeeded, perhapsDone, dropped, converted int
+	edit                                       edit
 }
 
 // consider reports whether a dead letter that the filter chose is to be resubmitted.
@@ -102,6 +102,9 @@ func (r *resubmitter) consider(ctx context.Context, m *Message, found *findings)
 	}
 	if f := r.target.function; m.hidesItsReason() && (f.Name == "" || f.Sessions) && !r.Skip {
 		found.perhapsDone++
+	}
+	if m.succeeded && !WorkWasDone(m.Reason) && !r.Skip { // so naming its reason was no consent
+		found.succeeded++
 	}
 	if r.needsDataBody(m) {
 		found.converted++
@@ -133,6 +136,9 @@ func (r *resubmitter) explainPlan(p *Plan, found findings) {
 	}
 	if f := r.target.function; f.Disabled && f.RetryFunction.Name != "" && !f.RetryFunction.Disabled && r.viaRetryQueue() {
 		p.Notes = append(p.Notes, fmt.Sprintf("%s is disabled, but %s is not, so the copies run at once.", f.Name, f.RetryFunction.Name))
+	}
+	if found.succeeded > 0 {
+		p.Warnings = append(p.Warnings, fmt.Sprintf("The process had succeeded for %s, whose reason does not say so. It runs again with the same idempotency key.", letters(found.succeeded)))
 	}
 	if found.perhapsDone > 0 {
 		p.Warnings = append(p.Warnings, fmt.Sprintf("%s from a session may repeat work that was done: there, the broker's reason %s hides %s and %s. The function's log has the real reason.",

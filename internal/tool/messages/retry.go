@@ -59,15 +59,14 @@ func (r *resubmitter) viaRetryQueue() bool {
 // retryCopy runs as the original, with fresh attempts and the same idempotency key.
 func (r *resubmitter) retryCopy(m *Message, id message.Identity, original *draft) outgoing {
 	retry := message.NewRetry(m.Message, id.Key)
-	retry.MessageID, retry.DeadLetterSource = id.MessageID, ""
+	retry.DeadLetterSource = ""
 	if m.retry != nil {
 		retry = *m.retry
 	}
 	retry = retry.Resubmitted()
-	retry.Revision = id.Revision
+	retry.MessageID, retry.Revision = id.MessageID, id.Revision
 	if m.restoredFrom != "" {
-		// The ids of this copy and of its retries follow from the count, and resubmits may have used the next few.
-		retry.Resubmits += int(copyID(m, id).ID() >> 4)
+		retry.Restore = copyID(m, id).String()
 	}
 
 	// These come from the draft, which may have been edited.

@@ -2,6 +2,8 @@ package messages
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,7 +15,6 @@ import (
 	"github.com/Azure/go-amqp"
 
 	"github.com/sbfunc/sbfunc/internal/app"
-	"github.com/sbfunc/sbfunc/internal/message"
 	"github.com/sbfunc/sbfunc/internal/servicebus/legible"
 	"github.com/sbfunc/sbfunc/internal/tool/compose"
 	"github.com/sbfunc/sbfunc/internal/tool/terminal"
@@ -25,10 +26,10 @@ const savedVersion = 2
 // A savedLine is a dead letter in a file. It is stored data. Version 1 is the JSON form
 // of trigger data, and version 2 adds the field "saved", which other readers pass over.
 type savedLine struct {
-	Body       json.RawMessage `json:"body"`
-	BodyBase64 json.RawMessage `json:"bodyBase64"`
-	Properties json.RawMessage `json:"properties"`
-	Saved      *record         `json:"saved"`
+	Body       json.RawMessage `json:"body,omitempty"`
+	BodyBase64 json.RawMessage `json:"bodyBase64,omitempty"`
+	Properties json.RawMessage `json:"properties,omitempty"`
+	Saved      *record         `json:"saved,omitempty"`
 }
 
 // A record is what a restore needs beyond the trigger data.
@@ -40,10 +41,11 @@ type record struct {
 	Retry bool   `json:"retry,omitempty"`
 	// Run tells the runs apart that added to one file.
 	Run string `json:"run,omitempty"`
-	// AMQP is the message as the broker held it. A data body is left out, since the line
-	// has that already, and BodySum then shows whether someone has changed it there.
-	AMQP    []byte `json:"amqp"`
-	BodySum string `json:"bodySum,omitempty"`
+	// AMQP is the message as the broker held it. A data body is left out, since the line has that already.
+	AMQP []byte `json:"amqp"`
+	// These show whether someone has changed the line. Writing it anew would not: a later release may show a value in another way.
+	BodySum       string `json:"bodySum"`
+	PropertiesSum string `json:"propertiesSum"`
 }
 
 // Saved returns [Message.JSON], and for a dead letter all else that [ReadSaved] needs.
@@ -54,11 +56,16 @@ func (m *Message) savedBy(run string) ([]byte, error) {
 	if err != nil || m.State != Dead {
 		return line, err
 	}
-	r := record{Version: savedVersion, origin: m.origin, Queue: m.Entity.String(), Retry: m.inRetryQueue, Run: run}
-	wire := toWire(m.stored.RawAMQPMessage)
-	if !m.hasValueBody() {
-		wire.Data, r.BodySum = nil, bodySum(m.Body)
+	written, err := parseSavedLine(line)
+	if err != nil {
+		return nil, err
 	}
+	r := record{
+		Version: savedVersion, origin: m.origin, Queue: m.Entity.String(), Retry: m.inRetryQueue, Run: run,
+		BodySum: checksum([]byte(m.Body)), PropertiesSum: checksum(written.Properties),
+	}
+	wire := toWire(m.stored.RawAMQPMessage)
+	wire.Data = nil
 	if r.AMQP, err = wire.MarshalBinary(); err != nil {
 		return nil, fmt.Errorf("message %s: %w", m.Position, err)
 	}
@@ -66,9 +73,10 @@ func (m *Message) savedBy(run string) ([]byte, error) {
 	return fmt.Appendf(bytes.TrimSuffix(line, []byte("}")), `,"saved":%s}`, terminal.JSON(fields)), err
 }
 
-func bodySum(body string) string {
-	const length = 16
-	return message.DeriveID(body, "")[:length]
+func checksum(text []byte) string {
+	const length = 8
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:length])
 }
 
 // errCutShort marks the start of a line, as a kill in the middle of a write leaves it.
@@ -93,26 +101,39 @@ func parseSavedLine(text []byte) (line savedLine, err error) {
 
 // letter returns the dead letter of a version 2 line. If the line's trigger data has
 // been changed since, that is an edit.
-func (l savedLine) letter(text []byte) (*Message, error) {
+func (l savedLine) letter() (*Message, error) {
 	wire, err := legible.Unmarshal(l.Saved.AMQP)
 	if err != nil || wire.Properties == nil || l.Saved.Namespace == "" || l.Saved.Entity == "" {
 		return nil, errors.New(`its field "saved" is damaged: remove that field to restore the rest`)
 	}
-	if body := l.exactBody(); l.Saved.BodySum == bodySum(string(body)) {
+	r, body := l.Saved, l.exactBody()
+	sameBody, sameProperties := r.BodySum == checksum(body), r.PropertiesSum == checksum(l.Properties)
+	if sameBody && wire.Value == nil && wire.Sequence == nil {
 		wire.Data = [][]byte{body}
 	}
-	r := l.Saved
 	m := newMessage(fromWire(wire), queue{Entity: app.ParseEntity(r.Queue), retry: r.Retry, second: r.Retry, origin: r.origin})
 	m.restoredFrom = "restore " + r.Run
+	if !sameBody || !sameProperties {
+		m.editedLine, err = l.asChangeOf(m, sameProperties)
+	}
+	return m, err
+}
 
-	written, err := m.JSON()
+// asChangeOf returns the line in the form of [Resubmission.Change].
+func (l savedLine) asChangeOf(m *Message, sameProperties bool) ([]byte, error) {
+	today, err := m.JSON()
 	if err != nil {
 		return nil, err
 	}
-	if was, _ := parseSavedLine(written); !bytes.Equal(was.Body, l.Body) || !bytes.Equal(was.BodyBase64, l.BodyBase64) || !bytes.Equal(was.Properties, l.Properties) {
-		m.editedLine = bytes.Clone(text)
+	if l.Saved = nil; sameProperties {
+		unchanged, _ := parseSavedLine(today) // it is as sbfunc writes it
+		l.Properties = unchanged.Properties
 	}
-	return m, nil
+	var line bytes.Buffer
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false) // a body that is written as JSON is sent as it stands
+	err = encoder.Encode(l)
+	return line.Bytes(), err
 }
 
 // exactBody is nil for a body that is not as sbfunc writes one.
