@@ -64,7 +64,6 @@ func TestTriggerDataKeepsItsBytes(t *testing.T) {
 func TestALinesCharsetStaysTrue(t *testing.T) {
 	for _, tc := range []struct{ fields, charset, wantBody, wantCharset string }{
 		{`"body": "Zoë", "bodyBase64": "Wm/r"`, "latin1", "Zo\xeb", "latin1"},
-		{`"body": "Zo\ufffd", "bodyBase64": "Wm/r"`, "latin1", "Zo\xeb", "latin1"},
 		{`"body": "Zoe"`, "latin1", "Zoe", "latin1"},
 		{`"body": "Zoë"`, "latin1", "Zoë", "utf-8"},
 		{`"body": "Z\u0000"`, "utf-16", "Z\x00", "utf-16"},

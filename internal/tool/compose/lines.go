@@ -122,10 +122,7 @@ func parseBody(body, base64 json.RawMessage, properties map[string]any) (*azserv
 			return nil, errors.New(`"bodyBase64" is not base64: correct it, or remove it to send "body"`)
 		}
 		// Like JSON, the conversion to runes replaces each byte that is not UTF-8.
-		agrees := func(properties map[string]any) bool {
-			return text == string([]rune(content.Of(string(exact), properties).Text()))
-		}
-		if body != nil && !agrees(properties) && !agrees(nil) && text != string([]rune(string(exact))) { // an older file decodes less
+		if body != nil && text != string([]rune(content.Of(string(exact), properties).Text())) {
 			return nil, errors.New(`"body" and "bodyBase64" differ: remove the one that you do not mean`)
 		}
 		return &azservicebus.Message{Body: exact}, nil
