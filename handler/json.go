@@ -10,6 +10,7 @@ import (
 
 	"github.com/sbfunc/sbfunc/internal/format/content"
 	"github.com/sbfunc/sbfunc/internal/format/datacontract"
+	"github.com/sbfunc/sbfunc/internal/pipeline"
 	"github.com/sbfunc/sbfunc/reply"
 	"github.com/sbfunc/sbfunc/trigger"
 )
@@ -20,12 +21,13 @@ import (
 //
 // A body that does not fit is dead-lettered at once as InvalidBody, with the name of
 // the field. So is one that is not valid in its charset, and one whose content type
-// declares a CloudEvents or MassTransit envelope, unless In has a field for its payload.
+// declares a CloudEvents or MassTransit envelope, unless [Route] has unwrapped it or In
+// has a field for its payload.
 //
 // [trigger.FromContext] gives f the message's properties.
 func JSON[In, Out any](f func(context.Context, In) (Out, error)) Process {
 	envelopes := misleading(reflect.TypeFor[In]())
-	return func(ctx context.Context, data *trigger.Data) (any, error) {
+	process := func(ctx context.Context, data *trigger.Data) (any, error) {
 		if err := refuseEnvelope(data.ContentType(), envelopes); err != nil {
 			return nil, DeadLetter(reply.ReasonInvalidBody, err)
 		}
@@ -45,9 +47,8 @@ func JSON[In, Out any](f func(context.Context, In) (Out, error)) Process {
 			return out, nil
 		}
 	}
+	return pipeline.Scoped(process)
 }
-
-const useBinary = `set "dataType": "binary" in function.json`
 
 // decodeBody returns an error that says what is wrong with the body, and quotes none of it.
 func decodeBody(data *trigger.Data, into any) error {
@@ -58,18 +59,15 @@ func decodeBody(data *trigger.Data, into any) error {
 			err = explainMisfit(err, []byte(text), reflect.TypeOf(into))
 		}
 	}
-	misread := content.IsDecoded(data.Properties)
 	switch {
-	case err == nil && misread && strings.Contains(text, "\uFFFD"):
-		return errors.New("the host read the body as UTF-8, and lost characters of its charset: " + useBinary)
 	case err == nil:
 		return nil
 	case datacontract.IsElement(body.Text()):
 		return errDataContract
-	case strings.HasPrefix(text, "\x1f\uFFFD\x08"):
+	case strings.HasPrefix(data.Body, "\x1f\uFFFD\x08"):
 		return errors.New("the body is compressed with gzip, and the host damaged it by reading it as text: have the sender write it uncompressed")
-	case misread:
-		return fmt.Errorf("%w (the host read the body as UTF-8, and not in its charset: %s)", err, useBinary)
+	case content.IsDecoded(data.Properties) && text != "": // and so the error is not about the charset already
+		return fmt.Errorf("%w (the host read the body as UTF-8, and not in its charset: %s)", err, content.UseBinary)
 	}
 	return err
 }

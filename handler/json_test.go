@@ -3,12 +3,14 @@ package handler_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"net/netip"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/sbfunc/sbfunc/handler"
+	"github.com/sbfunc/sbfunc/handler/envelope"
 	"github.com/sbfunc/sbfunc/handler/handlertest"
 	"github.com/sbfunc/sbfunc/internal/format/content"
 	"github.com/sbfunc/sbfunc/reply"
@@ -148,5 +150,35 @@ func TestJSONDoesNotTakeAnEnvelopeForItsPayload(t *testing.T) {
 		if got != "" {
 			t.Errorf("envelope %d: got %q", i, got)
 		}
+	}
+}
+
+func TestAJSONProcessThatIsCalledAgainSendsNothingFromTheCallThatFailed(t *testing.T) {
+	calls := 0
+	inner := handler.JSON(func(ctx context.Context, _ int) (any, error) {
+		calls++
+		err := handler.Send(ctx, "events", handler.Message{Body: calls})
+		if calls == 1 {
+			err = errors.New("try again")
+		}
+		return nil, err
+	})
+	twice := func(ctx context.Context, data *trigger.Data) (any, error) {
+		_, _ = inner(ctx, data)
+		return inner(ctx, data)
+	}
+	if got := handlertest.Run(t.Context(), twice, &trigger.Data{Body: "1"}, handlertest.Settings{}); len(got.Sent) != 1 {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestRoutingDoesNotHideTextThatTheHostDamaged(t *testing.T) {
+	process := handler.Route(handler.Routes{"*": handler.JSON(func(context.Context, string) (any, error) { return nil, nil })}, envelope.CloudEvents)
+	_, err := process(t.Context(), &trigger.Data{
+		Body:       `{"specversion": "1.0", "id": "1", "source": "s", "type": "t", "data": "Zo` + "\uFFFD" + `"}`,
+		Properties: map[string]any{trigger.ContentType: "application/cloudevents+json; charset=iso-8859-1", content.DecodedKey: true},
+	})
+	if err == nil || !strings.Contains(err.Error(), `"dataType": "binary"`) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -36,7 +36,8 @@ func misleading(t reflect.Type) []declaredEnvelope {
 func refuseEnvelope(contentType string, envelopes []declaredEnvelope) error {
 	for _, e := range envelopes {
 		if strings.HasPrefix(strings.ToLower(strings.TrimSpace(contentType)), e.contentType) {
-			return fmt.Errorf("the body is a %s envelope, and the process's type is not: give that type a field for the payload, which is in %q", e.name, e.members[0])
+			return fmt.Errorf("the body is a %s envelope: unwrap it with handler.Route and envelope.%[1]s, or give the process's type a field for %q",
+				e.name, e.members[0])
 		}
 	}
 	return nil

@@ -132,6 +132,7 @@ func TestAnUnreadableMessageIsDeadLetteredAlone(t *testing.T) {
 		"array of lists":  {Body: azservicebus.AMQPAnnotatedMessageBody{Value: encoded("e00401c00100")}},
 		"binary key":      {Body: azservicebus.AMQPAnnotatedMessageBody{Value: encoded("c10502a0010140")}},
 		"described key":   {Body: azservicebus.AMQPAnnotatedMessageBody{Value: encoded("c1090200a30178a0010140")}},
+		"nested":          {Body: azservicebus.AMQPAnnotatedMessageBody{Value: encoded(strings.Repeat("0040", 15_000) + "40")}},
 	} {
 		m.Properties = &azservicebus.AMQPAnnotatedMessageProperties{MessageID: id}
 		if err := sender.SendAMQPAnnotatedMessage(t.Context(), m, nil); err != nil {
@@ -140,9 +141,9 @@ func TestAnUnreadableMessageIsDeadLetteredAlone(t *testing.T) {
 	}
 	r.start(succeed)
 	r.awaitCompleted(3)
-	r.await("the dead letters", func() bool { return strings.Count(r.logged(), "outcome=dead-lettered") == 3 })
+	r.await("the dead letters", func() bool { return strings.Count(r.logged(), "outcome=dead-lettered") == 4 })
 	r.want("ran", r.ran(), "decimal", "numbered reason", "value")
-	r.want("dead-lettered", r.that(broker.DeadLettered), "array of lists", "binary key", "described key")
+	r.want("dead-lettered", r.that(broker.DeadLettered), "array of lists", "binary key", "described key", "nested")
 	r.awaitLog(`reason=InvalidBody error="the message has an AMQP value that the Go SDK cannot read: `)
 	r.wantNoDeliverySpent()
 }

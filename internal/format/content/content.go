@@ -27,16 +27,22 @@ const (
 type Content struct {
 	bytes   string
 	charset charset
+	misread bool // the host read it as UTF-8, and it declares another charset
 }
+
+// UseBinary is the cure for a body that the host has damaged.
+const UseBinary = `set "dataType": "binary" in function.json`
 
 // Of returns what a body holds: without a DataContract wrapper or a byte order mark,
 // and in the charset of that mark, else that of the content type, else UTF-8.
 func Of(body string, properties map[string]any) Content {
 	c := Content{bytes: body}
+	contentType, _ := properties[contentTypeKey].(string)
 	if text, ok := datacontract.String(body); ok {
 		c.bytes = text
-	} else if !IsDecoded(properties) {
-		contentType, _ := properties[contentTypeKey].(string)
+	} else if IsDecoded(properties) {
+		c.misread = NeedsDecoding(contentType)
+	} else {
 		c.charset = declared(contentType)
 		if inner, ok := datacontract.Bytes(body); ok {
 			c.bytes = inner
@@ -44,7 +50,7 @@ func Of(body string, properties map[string]any) Content {
 	}
 	for _, m := range byteOrderMarks {
 		if rest, ok := strings.CutPrefix(c.bytes, m.mark); ok {
-			return Content{rest, m.charset}
+			return Content{bytes: rest, charset: m.charset}
 		}
 	}
 	return c
@@ -93,6 +99,8 @@ func (c Content) ValidText() (string, error) {
 				return "", fmt.Errorf("the body has bytes that are not valid in its charset, %s", name)
 			}
 		}
+	case c.misread && strings.Contains(text, "\uFFFD"):
+		return "", errors.New("the host read the body as UTF-8, and lost characters of its charset: " + UseBinary)
 	case utf8.ValidString(text):
 	case name != "":
 		return "", fmt.Errorf("the body is not valid UTF-8, and its charset %.40q is not a known one", name)
