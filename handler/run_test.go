@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"os"
@@ -243,5 +244,20 @@ func TestUnderAHostRunAsksForARestart(t *testing.T) {
 	output, err := program.CombinedOutput()
 	if program.ProcessState.ExitCode() != 200 || !strings.Contains(string(output), "cleaned up") {
 		t.Errorf("got %v, want the exit code 200 after the clean-up:\n%s", err, output)
+	}
+}
+
+func TestWithNoHostTheMetricsAreServed(t *testing.T) {
+	useApp(t)
+	t.Setenv("FUNCTIONS_CUSTOMHANDLER_PORT", "")
+	t.Setenv("SBFUNC_STANDALONE", "true")
+	t.Setenv("SBFUNC_HEALTH_ADDRESS", "127.0.0.1:0")
+	response, err := http.Get(serve(t, handler.Functions{"orders": func(context.Context, *trigger.Data) (any, error) { return nil, nil }}) + "/metrics")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	if text, _ := io.ReadAll(response.Body); !strings.Contains(string(text), `sbfunc_crashes_total{faas_name="Orders",`) {
+		t.Errorf("got %s: %s", response.Status, text)
 	}
 }

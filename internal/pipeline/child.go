@@ -103,6 +103,7 @@ func (a *attempt) runInChild(ctx context.Context, data *trigger.Data) returned {
 
 	switch crash, crashed := errors.AsType[*Crash](err); {
 	case crashed && ctx.Err() == nil:
+		a.metrics.add(ctx, crashes, 1)
 		q := a.Quarantine
 		q.change(func() { q.until = time.Now().Add(quarantineTime) })
 		return returned{err: &ending{reason: message.Crashed, cause: &panicError{crash.Error(), crash.Trace}}}

@@ -89,7 +89,7 @@ func (a *attempt) sendCopy(ctx context.Context, retry message.Retry) bool {
 	if err == nil {
 		ctx, cancel := a.budget.context(ctx, settling)
 		defer cancel()
-		_, err = a.Sender.Send(ctx, a.Function.RetryQueue, copied)
+		_, err = a.send(ctx, asCopy, a.Function.RetryQueue, copied)
 	}
 	if err != nil {
 		a.logLine(ctx, slog.LevelError, "copy not sent to the retry queue, so the message stays where it is",

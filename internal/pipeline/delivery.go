@@ -89,7 +89,7 @@ func (a *attempt) make(ctx context.Context) (Decision, Result) {
 
 	took := time.Since(a.began)
 	a.logResult(ctx, result, took)
-	a.telemetry.end(ctx, a.span, result, a.describe(result.Err), took)
+	a.telemetry.end(ctx, a, result, took)
 	return decision, result
 }
 

@@ -159,10 +159,11 @@ func TestSecretsAreHiddenWhereverAProcesssTextLeaves(t *testing.T) {
 	r := newRig(t, nil, func(ctx context.Context, _ *trigger.Data) (any, error) {
 		err := errors.New("the key hunter2 was refused")
 		pipeline.Logger(ctx).With("key", "hunter2").WithGroup("g").Info("trying hunter2",
-			"error", err, "bytes", []byte("hunter2"), slog.Group("more", "config", struct{ Key string }{"hunter2"}))
+			"error", err, "pointer", struct{ Key *string }{new("hunter2")}, "bytes", []byte("hunter2"), slog.Group("more", "config", struct{ Key string }{"hunter2"}))
 		return nil, pipeline.DeadLetter("hunter2", err)
 	})
 	r.expect(delivery(1), pipeline.DeadLettered, "process", "dead-letter [secret]", "reply error")
+	r.wantLogged(`g.pointer="{\"Key\":\"[secret]\"}"`)
 	if all := r.logged() + r.description + r.replies[0].Body; strings.Contains(all, "hunter2") || r.description != "the key [secret] was refused" {
 		t.Error(all)
 	}

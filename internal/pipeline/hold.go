@@ -38,6 +38,8 @@ func (a *attempt) hold(ctx context.Context, wait time.Duration) bool {
 		a.warnOfHolds(ctx)
 	}
 	defer a.holds.remove()
+	a.metrics.add(ctx, held, 1)
+	defer a.metrics.add(ctx, held, -1)
 	a.group.split(ctx)
 	a.idle()
 

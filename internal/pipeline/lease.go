@@ -38,6 +38,8 @@ type Lock interface {
 type Lease struct {
 	lock    Lock // nil if only the host can settle
 	settled atomic.Bool
+	// refused means that a settlement was refused for a lost lock. That is no proof, since a first try may have worked.
+	refused atomic.Bool
 	// renewal is nil while another renews the lock. If shared, it is that of the message's session.
 	renewal *renewal
 	shared  bool
@@ -90,6 +92,8 @@ func (l *Lease) settle(call func(Lock) error) error {
 	if err == nil {
 		l.settled.Store(true)
 		l.Release()
+	} else if errors.Is(err, message.ErrLockLost) {
+		l.refused.Store(true)
 	}
 	return err
 }

@@ -58,6 +58,7 @@ type Config struct {
 type Pipeline struct {
 	Config
 	telemetry *telemetry
+	metrics   *metrics
 
 	// slots bound the running processes, and callSlots the calls of a [BatchFunc]. With
 	// one bound for both, a call could wait for messages that middleware holds until it ends.
@@ -77,14 +78,16 @@ func New(c Config) *Pipeline {
 	c.Log = c.Log.With("function", c.Function.Name)
 	c.Stopping = cmp.Or(c.Stopping, context.Background())
 	c.Clock = cmp.Or(c.Clock, Clock(realClock{}))
+	t := newTelemetry(c.Function, c.Providers)
 	return &Pipeline{
 		Config:    c,
-		telemetry: newTelemetry(c.Function, c.Providers),
+		telemetry: t,
+		metrics:   t.metrics,
 		slots:     make(chan struct{}, c.Function.MaxConcurrent),
 		callSlots: make(chan struct{}, c.Function.MaxConcurrent),
 		lock:      lockDuration{known: c.Function.LockDuration},
 		retryLock: lockDuration{known: c.Function.LockDuration},
-		throttle:  newThrottle(c.Stopping, c.Function.ThrottleAfter, c.Log),
+		throttle:  newThrottle(c.Stopping, c.Function.ThrottleAfter, c.Log, t.metrics),
 		memory:    newMemory(),
 	}
 }

@@ -2,8 +2,10 @@ package pipeline
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"log/slog"
+	"strings"
 
 	"github.com/sbfunc/sbfunc/internal/format/redact"
 )
@@ -50,10 +52,21 @@ func (h redacting) attr(a slog.Attr) slog.Attr {
 		text = fmt.Sprintf("%+v", a.Value.Any())
 		if bytes, ok := a.Value.Any().([]byte); ok {
 			text = string(bytes)
+		} else if encoded := asJSON(a.Value.Any()); h.secrets.Replace(encoded) != encoded {
+			text = encoded // which, unlike the above, follows pointers
 		}
 	}
 	if clean := h.secrets.Replace(text); clean != text {
 		return slog.String(a.Key, clean)
 	}
 	return a
+}
+
+// asJSON returns what a JSON log would show of value.
+func asJSON(value any) string {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = recovering(func() error { return encoder.Encode(value) }) // the log reports a value that cannot be encoded
+	return strings.TrimSpace(text.String())
 }

@@ -93,7 +93,7 @@ func (a *attempt) sendReply(ctx context.Context, s step, status string, m messag
 	}
 	ctx, cancel := a.budget.context(ctx, s)
 	defer cancel()
-	_, err := a.Sender.Send(ctx, a.replyTo, &m)
+	_, err := a.send(ctx, asReply, a.replyTo, &m)
 	if errors.Is(err, message.ErrNeedsSession) {
 		err = fmt.Errorf("the request has no ReplyToSessionId, and %w", err)
 	}

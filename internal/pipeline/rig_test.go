@@ -18,6 +18,7 @@ import (
 	"github.com/sbfunc/sbfunc/internal/message"
 	"github.com/sbfunc/sbfunc/internal/pipeline"
 	"github.com/sbfunc/sbfunc/internal/program"
+	"github.com/sbfunc/sbfunc/internal/scrape"
 	"github.com/sbfunc/sbfunc/internal/settings"
 	"github.com/sbfunc/sbfunc/reply"
 	"github.com/sbfunc/sbfunc/trigger"
@@ -36,6 +37,7 @@ var (
 type rig struct {
 	*pipeline.Pipeline
 	t        *testing.T
+	scraped  *scrape.Endpoint
 	sessions bool
 	peek     func(context.Context, int64) (*message.Message, error)
 	stopping context.Context
@@ -67,7 +69,7 @@ func newRig(t *testing.T, change func(*settings.Function), process pipeline.Proc
 	if change != nil {
 		change(&f)
 	}
-	r := &rig{t: t, sessions: f.Sessions, faults: map[string]error{}, modified: map[string]map[string]any{}}
+	r := &rig{t: t, scraped: scrape.New(), sessions: f.Sessions, faults: map[string]error{}, modified: map[string]map[string]any{}}
 	r.stopping, r.stop = context.WithCancelCause(t.Context())
 	r.Pipeline = pipeline.New(pipeline.Config{
 		Function: f,
@@ -75,6 +77,7 @@ func newRig(t *testing.T, change func(*settings.Function), process pipeline.Proc
 			r.record("process")
 			return process(ctx, data)
 		}, nil),
+		Providers:   pipeline.Providers{Scraped: r.scraped.Provider},
 		Secrets:     redact.New([]string{"hunter2"}),
 		Destination: pipeline.Destination{Sender: destination{r}},
 		Sender:      r, Log: slog.New(slog.NewTextHandler(r, nil)), Stopping: r.stopping, Restart: r.stop,

@@ -73,7 +73,9 @@ func (a *attempt) start(ctx context.Context) <-chan returned {
 // callInto runs all of the user's code, and gives back the slot. It needs a goroutine of its own, which that code may end.
 func (a *attempt) callInto(ctx context.Context, data *trigger.Data, done chan<- returned) {
 	r := returned{err: errGoexit}
+	a.metrics.add(ctx, running, 1)
 	defer func() {
+		a.metrics.add(ctx, running, -1)
 		a.held.release(a.slots)
 		done <- r
 	}()

@@ -23,6 +23,9 @@ func (a *attempt) settle(ctx context.Context, d Decision, r Result) Result {
 	if !r.Done() && r.Outcome != DeadLettered {
 		a.group.split(ctx)
 	}
+	if a.Lease.held() && (a.Lease.Lost() || a.Lease.refused.Load()) {
+		a.metrics.add(ctx, lostLocks, 1)
+	}
 	r.Settled = a.Lease != nil && !a.Lease.held()
 	if a.Ended != nil {
 		a.Ended()

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"net/url"
-	"slices"
 	"strconv"
 	"time"
 
@@ -27,6 +26,8 @@ const scope = "github.com/sbfunc/sbfunc"
 type Providers struct {
 	Tracer trace.TracerProvider
 	Meter  metric.MeterProvider
+	// Scraped gets the metrics too, unless it is nil.
+	Scraped metric.MeterProvider
 }
 
 // telemetry reports a function's attempts through the OpenTelemetry API, by its
@@ -36,10 +37,7 @@ type telemetry struct {
 	timer    bool
 	spanName string
 	options  []trace.SpanStartOption
-	common   []attribute.KeyValue
-
-	consumed metric.Int64Counter
-	duration metric.Float64Histogram
+	metrics  *metrics
 }
 
 // convention is how OpenTelemetry describes one kind of function.
@@ -91,25 +89,16 @@ func newTelemetry(f settings.Function, providers Providers) *telemetry {
 	if providers.Meter == nil {
 		providers.Meter = otel.GetMeterProvider()
 	}
-
-	// The API returns an instrument that works even with an error.
-	meter := providers.Meter.Meter(scope, metric.WithSchemaURL(semconv.SchemaURL))
-	consumed, consumedErr := meter.Int64Counter(c.counter,
-		metric.WithUnit(c.unit), metric.WithDescription("Attempts at a message, by outcome."))
-	duration, durationErr := meter.Float64Histogram(c.histogram,
-		metric.WithUnit("s"), metric.WithDescription("Time from a message's arrival to its outcome, without the hold."),
-		metric.WithExplicitBucketBoundaries(0.005, 0.01, 0.025, 0.05, 0.075, 0.1, 0.25, 0.5, 0.75, 1, 2.5, 5, 7.5, 10, 30, 60, 300))
-	if err := cmp.Or(consumedErr, durationErr); err != nil {
-		otel.Handle(err)
+	meters := []metric.MeterProvider{providers.Meter}
+	if providers.Scraped != nil {
+		meters = append(meters, providers.Scraped)
 	}
 	return &telemetry{
 		tracer:   providers.Tracer.Tracer(scope, trace.WithSchemaURL(semconv.SchemaURL)),
 		timer:    f.Timer,
 		spanName: c.spanName,
 		options:  []trace.SpanStartOption{trace.WithSpanKind(c.spanKind), trace.WithAttributes(c.attributes...)},
-		common:   c.attributes,
-		consumed: consumed,
-		duration: duration,
+		metrics:  newMetrics(c, meters),
 	}
 }
 
@@ -144,19 +133,14 @@ func (f *telemetry) start(ctx context.Context, a *attempt) (context.Context, tra
 	return ctx, span
 }
 
-// end closes the span and counts the attempt. description is the text of r's error.
-func (f *telemetry) end(ctx context.Context, span trace.Span, r Result, description string, took time.Duration) {
+// end closes the span and counts the attempt.
+func (f *telemetry) end(ctx context.Context, a *attempt, r Result, took time.Duration) {
 	ending := []attribute.KeyValue{attribute.String("sbfunc.outcome", string(r.Outcome))}
 	if r.Err != nil {
 		ending = append(ending, semconv.ErrorTypeKey.String(cmp.Or(r.Reason, "_OTHER")))
-		span.SetStatus(codes.Error, description)
+		a.span.SetStatus(codes.Error, a.describe(r.Err))
 	}
-	span.SetAttributes(ending...)
-	span.End()
-
-	if f.consumed.Enabled(ctx) || f.duration.Enabled(ctx) {
-		attributes := metric.WithAttributeSet(attribute.NewSet(slices.Concat(f.common, ending)...))
-		f.consumed.Add(ctx, 1, attributes)
-		f.duration.Record(ctx, took.Seconds(), attributes)
-	}
+	a.span.SetAttributes(ending...)
+	a.span.End()
+	f.metrics.ended(ctx, a, r, ending, took)
 }

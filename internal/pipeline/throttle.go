@@ -16,6 +16,7 @@ const throttleInterval = time.Second
 type throttle struct {
 	after    int // 0: never
 	log      *slog.Logger
+	metrics  *metrics
 	stopping context.Context
 	// A turn is a value received from one of these. A channel serves its waiters in order.
 	firsts, retries chan struct{}
@@ -25,8 +26,8 @@ type throttle struct {
 	lifted   chan struct{} // closed and replaced when a success lifts the throttle
 }
 
-func newThrottle(stopping context.Context, after int, log *slog.Logger) *throttle {
-	return &throttle{after: after, log: log, stopping: stopping, firsts: make(chan struct{}), retries: make(chan struct{}), lifted: make(chan struct{})}
+func newThrottle(stopping context.Context, after int, log *slog.Logger, m *metrics) *throttle {
+	return &throttle{after: after, log: log, metrics: m, stopping: stopping, firsts: make(chan struct{}), retries: make(chan struct{}), lifted: make(chan struct{})}
 }
 
 func (t *throttle) state() (on bool, lifted <-chan struct{}) {
@@ -64,12 +65,14 @@ func (t *throttle) record(ctx context.Context, a *attempt, err error) {
 	if err == nil {
 		if t.failures >= t.after {
 			t.log.InfoContext(ctx, "throttle lifted: a message has succeeded")
+			t.metrics.add(ctx, throttled, -1)
 			close(t.lifted)
 			t.lifted = make(chan struct{})
 		}
 		t.failures = 0
 	} else if t.failures++; t.failures == t.after {
 		t.log.WarnContext(ctx, "throttle on: one message a second starts until one succeeds", "failuresInARow", t.failures)
+		t.metrics.add(ctx, throttled, 1)
 		go t.giveTurns(t.lifted)
 	}
 }

@@ -86,7 +86,7 @@ func (a *attempt) sendAll(ctx context.Context, s step, w *work) error {
 	defer cancel()
 	for w.sent < len(w.Sends) {
 		entity, messages := firstRow(w.Sends[w.sent:])
-		sent, err := a.Destination.Sender.Send(ctx, entity, messages...)
+		sent, err := a.send(ctx, asSend, entity, messages...)
 		if w.sent += sent; err != nil {
 			e := &ending{kind: unsent, reason: message.SendFailed, cause: fmt.Errorf("the process succeeded, but its message %d of %d (id %s), to %q, was not sent: %w; %s",
 				w.sent+1, len(w.Sends), messages[sent].MessageID, entity, err, describeSent(w.Sends[:w.sent]))}

@@ -8,19 +8,25 @@ import (
 	"log/slog"
 	"regexp"
 	"strconv"
+	"unicode/utf16"
 
 	"github.com/sbfunc/sbfunc/internal/pipeline"
+	"github.com/sbfunc/sbfunc/internal/settings"
 )
 
-// newConsoleLogger returns a logger of key=value lines, with control characters escaped.
+// newConsoleLogger returns a logger of key=value or JSON lines, with control characters escaped.
 // The host takes a line on stdout for information, and one on stderr for an error,
 // or for a warning if it contains "warn".
-func newConsoleLogger(stdout *lineBuffer, stderr io.Writer, level slog.Level) *slog.Logger {
+func newConsoleLogger(stdout *lineBuffer, stderr io.Writer, level slog.Level, format settings.LogFormat) *slog.Logger {
 	options := &slog.HandlerOptions{Level: level}
+	to := func(w io.Writer) slog.Handler { return slog.NewTextHandler(w, options) }
+	if format == settings.LogJSON {
+		to = func(w io.Writer) slog.Handler { return slog.NewJSONHandler(printable{w}, options) }
+	}
 	return slog.New(split{
-		routine:   slog.NewTextHandler(stdout, options),
-		unhurried: slog.NewTextHandler(later{stdout}, options),
-		trouble:   slog.NewTextHandler(keepErrors{stderr}, options),
+		routine:   to(stdout),
+		unhurried: to(later{stdout}),
+		trouble:   to(keepErrors{stderr}),
 	})
 }
 
@@ -53,12 +59,13 @@ func (s split) WithGroup(name string) slog.Handler {
 type keepErrors struct{ io.Writer }
 
 var (
+	errorLine  = regexp.MustCompile(`^(time=\S+ level=|\{"time":"[^"]+","level":")ERROR`)
 	warn       = regexp.MustCompile(`(?i)warn`)
 	keyOrValue = regexp.MustCompile(`"(?:\\.|[^"\\])*"|[^\s="]+`)
 )
 
 func (w keepErrors) Write(line []byte) (int, error) {
-	if _, rest, _ := bytes.Cut(line, []byte(" level=")); !bytes.HasPrefix(rest, []byte("ERROR")) || !warn.Match(line) {
+	if !errorLine.Match(line) || !warn.Match(line) {
 		return w.Writer.Write(line)
 	}
 	_, err := w.Writer.Write(keyOrValue.ReplaceAllFunc(line, func(text []byte) []byte {
@@ -69,6 +76,24 @@ func (w keepErrors) Write(line []byte) (int, error) {
 			text = strconv.AppendQuote(nil, string(text))
 		}
 		return warn.ReplaceAllFunc(text, func(word []byte) []byte { return fmt.Appendf(nil, `%s\u%04x%s`, word[:2], word[2], word[3:]) })
+	}))
+	return len(line), err
+}
+
+// printable escapes the characters that JSON allows as they are, and that a terminal would act on.
+type printable struct{ io.Writer }
+
+var unprintable = regexp.MustCompile(`[\x7f-\x9f\p{Cf}]`)
+
+func (w printable) Write(line []byte) (int, error) {
+	if !bytes.ContainsFunc(line, func(r rune) bool { return r >= 0x7f }) {
+		return w.Writer.Write(line)
+	}
+	_, err := w.Writer.Write(unprintable.ReplaceAllFunc(line, func(char []byte) (escaped []byte) {
+		for _, unit := range utf16.Encode(bytes.Runes(char)) {
+			escaped = fmt.Appendf(escaped, `\u%04x`, unit)
+		}
+		return escaped
 	}))
 	return len(line), err
 }

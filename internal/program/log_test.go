@@ -1,6 +1,7 @@
 package program
 
 import (
+	"encoding/json"
 	"fmt"
 	"log/slog"
 	"strconv"
@@ -8,12 +9,14 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/sbfunc/sbfunc/internal/settings"
 )
 
 func TestAnErrorLineNeverReadsAsAWarning(t *testing.T) {
 	for _, text := range []string{"Warning", `a\warn`, "UserWarning: \"x\" is WARNed\n"} {
 		var stdout, stderr strings.Builder
-		log := newConsoleLogger(&lineBuffer{out: &stdout}, &stderr, slog.LevelInfo)
+		log := newConsoleLogger(&lineBuffer{out: &stdout}, &stderr, slog.LevelInfo, settings.LogText)
 		log.Error("forewarned", "error", text)
 		_, value, _ := strings.Cut(strings.TrimSpace(stderr.String()), " error=")
 		if got, _ := strconv.Unquote(value); got != text || strings.Contains(strings.ToLower(stderr.String()), "warn") {
@@ -25,6 +28,19 @@ func TestAnErrorLineNeverReadsAsAWarning(t *testing.T) {
 		if !strings.Contains(stderr.String(), "level=WARN msg=forewarned") {
 			t.Errorf("a warning was logged as %s", &stderr)
 		}
+	}
+}
+
+func TestAJSONLineKeepsItsTextAndItsLevel(t *testing.T) {
+	const text = "Warning: \"Zoë\"\n\x1b\u009b\u202e\U000e0041"
+	var stdout, stderr strings.Builder
+	newConsoleLogger(&lineBuffer{out: &stdout}, &stderr, slog.LevelInfo, settings.LogJSON).Error("forewarned", "warning", text, "n", 1)
+	var got struct{ Msg, Warning string }
+	if err := json.Unmarshal([]byte(stderr.String()), &got); err != nil || got.Warning != text || got.Msg != "forewarned" {
+		t.Errorf("got %+v and %v from %s", got, err, &stderr)
+	}
+	if line := stderr.String(); strings.Contains(strings.ToLower(line), "warn") || strings.ContainsAny(line, "\x1b\u009b\u202e\U000e0041") {
+		t.Errorf("logged %q", line)
 	}
 }
 

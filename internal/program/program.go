@@ -111,7 +111,7 @@ func (p *Program) logger(level slog.Level) *slog.Logger {
 	if p.Logger != nil {
 		return p.Logger
 	}
-	return newConsoleLogger(&p.stdout, p.Stderr, level)
+	return newConsoleLogger(&p.stdout, p.Stderr, level, p.settings.LogFormat)
 }
 
 // load reads the app, and returns all that is wrong with it.

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/sbfunc/sbfunc/internal/scrape"
 	"github.com/sbfunc/sbfunc/internal/standalone"
 )
 
@@ -14,6 +15,11 @@ const probeTimeout = 10 * time.Second
 
 // serveStandalone receives for itself until the program stops, and then drains.
 func (p *Program) serveStandalone() error {
+	var metrics *scrape.Endpoint
+	if p.settings.HealthAddress != "" {
+		metrics = scrape.New()
+		p.Providers.Scraped = metrics.Provider
+	}
 	service := standalone.New(p.app.Host, p.settings.Drain, p.log)
 	for _, f := range p.settings.Functions {
 		line, err := p.newPipeline(service.Working(), f)
@@ -36,8 +42,11 @@ func (p *Program) serveStandalone() error {
 			return fmt.Errorf("SBFUNC_HEALTH_ADDRESS: %w", err)
 		}
 		p.log.InfoContext(p.stopping, "listening", "address", listener.Addr().String())
+		routes := http.NewServeMux()
+		routes.Handle("/metrics", metrics)
+		routes.HandleFunc("/", service.Health)
 		health := &http.Server{
-			Handler:     http.HandlerFunc(service.Health),
+			Handler:     routes,
 			ReadTimeout: probeTimeout,
 			ErrorLog:    slog.NewLogLogger(p.log.Handler(), slog.LevelError),
 		}

@@ -18,7 +18,7 @@ func (s *Service) Health(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	default:
-		http.Error(w, "only /healthz and /readyz are served", http.StatusNotFound)
+		http.Error(w, "only /healthz, /readyz and /metrics are served", http.StatusNotFound)
 		return
 	}
 	_, _ = io.WriteString(w, "ok\n")
