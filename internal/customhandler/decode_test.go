@@ -211,7 +211,7 @@ func TestADateThatDoesNotParseIsLeftOut(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if want := []string{"ExpiresAtUtc", "SessionLockedUntil"}; !slices.Equal(m.Unreadable, want) || !m.ExpiresAt.IsZero() ||
+	if want := []string{"ExpiresAtUtc", "SessionLockedUntil"}; !slices.Equal(m.BadDates, want) || !m.ExpiresAt.IsZero() ||
 		m.DeliveryCount != 2 || !m.EnqueuedTime.Equal(time.Date(2026, 3, 14, 9, 27, 11, 25e7, time.UTC)) {
 		t.Errorf("got %+v", m)
 	}

@@ -144,7 +144,7 @@ func readTime(d *jx.Decoder, m *message.Message, key string) (time.Time, error) 
 	}
 	t, err := parseTime(string(bytes.Trim(raw, `"`)))
 	if err != nil {
-		m.Unreadable = append(m.Unreadable, key)
+		m.BadDates = append(m.BadDates, key)
 	}
 	return t, nil
 }

@@ -36,7 +36,7 @@ func readTimer(r io.Reader, binding Binding) (*message.Message, error) {
 		if t, err := parseTime(text); !t.IsZero() {
 			m.Properties[key] = t
 		} else if err != nil && text != "" {
-			m.Unreadable = append(m.Unreadable, key)
+			m.BadDates = append(m.BadDates, key)
 		}
 	}
 	return m, nil

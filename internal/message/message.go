@@ -48,8 +48,8 @@ type Message struct {
 	Manual bool
 	// Overwritten names the host's metadata that fields of the body replaced.
 	Overwritten []string
-	// Unreadable names the host's dates that did not parse.
-	Unreadable []string
+	// BadDates names the host's dates that did not parse.
+	BadDates []string
 }
 
 // StringProperty returns a custom property that is a string, or "".

@@ -102,7 +102,7 @@ func (a *attempt) logArrival(ctx context.Context) {
 		level = slog.LevelDebug
 	}
 	a.logLine(ctx, level, "attempt started", slog.Int("bodyBytes", len(a.Message.Body)))
-	if dates := a.Message.Unreadable; len(dates) > 0 {
+	if dates := a.Message.BadDates; len(dates) > 0 {
 		a.logLine(ctx, slog.LevelWarn, "the host sent dates that cannot be read, which are left out", slog.Any("properties", dates))
 	}
 	if lost := a.Message.Overwritten; len(lost) > 0 {
