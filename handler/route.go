@@ -13,6 +13,7 @@ import (
 	"github.com/sbfunc/sbfunc/internal/envelopes"
 	"github.com/sbfunc/sbfunc/internal/format/content"
 	"github.com/sbfunc/sbfunc/internal/message"
+	"github.com/sbfunc/sbfunc/internal/pipeline"
 	"github.com/sbfunc/sbfunc/trigger"
 )
 
@@ -88,6 +89,7 @@ func (r *router) process(ctx context.Context, data *trigger.Data) (any, error) {
 	if r.routes[name] == nil {
 		return nil, DeadLetter(message.UnknownType, envelopes.Unrouted(e.Types, r.names))
 	}
+	pipeline.SetRoute(ctx, pipeline.Route{Name: name, Type: messageType})
 	routed := unwrap(data, e, messageType)
 	return r.routes[name](trigger.NewContext(ctx, routed), routed)
 }

@@ -1,10 +1,13 @@
 package handler
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
 
+	"github.com/sbfunc/sbfunc/handler/envelope"
+	"github.com/sbfunc/sbfunc/internal/envelopes"
 	"github.com/sbfunc/sbfunc/internal/message"
 	"github.com/sbfunc/sbfunc/internal/pipeline"
 )
@@ -12,7 +15,7 @@ import (
 // Message is a message for [Send]. A zero field is not set.
 type Message struct {
 	// Body is sent as text if it is a string, as it is if it is a []byte, empty
-	// if it is nil, and as JSON otherwise.
+	// if it is nil, as an event if it is an [envelope.CloudEvent], and as JSON otherwise.
 	Body any
 
 	// ContentType replaces the one that follows from the type of Body.
@@ -85,6 +88,12 @@ func (m Message) encode() (*message.Message, error) {
 		ReplyToSessionID:     m.ReplyToSessionID,
 		TimeToLive:           m.TimeToLive,
 		ScheduledEnqueueTime: m.ScheduledEnqueueTime,
+	}
+	if event, ok := m.Body.(*envelope.CloudEvent); ok && event != nil {
+		m.Body = *event
+	}
+	if event, ok := m.Body.(envelope.CloudEvent); ok {
+		return out, cmp.Or(out.SetContent(nil, m.Properties), envelopes.Event(event).Encode(out))
 	}
 	return out, out.SetContent(m.Body, m.Properties)
 }

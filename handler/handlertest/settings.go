@@ -12,6 +12,8 @@ import (
 
 	"github.com/sbfunc/sbfunc/handler"
 	"github.com/sbfunc/sbfunc/internal/app"
+	"github.com/sbfunc/sbfunc/internal/envelopes"
+	"github.com/sbfunc/sbfunc/internal/message"
 	"github.com/sbfunc/sbfunc/internal/settings"
 	"github.com/sbfunc/sbfunc/trigger"
 )
@@ -58,7 +60,7 @@ const (
 func (s Settings) function(messages []*trigger.Data, batch bool) settings.Function {
 	f := app.Function{Name: functionName, Entity: app.Entity{Name: entityName}, Sessions: s.Sessions, Batch: batch, AutoComplete: true}
 	for _, m := range messages {
-		if address, err := url.Parse(m.ReplyTo()); err == nil {
+		if address, err := url.Parse(replyAddress(m)); err == nil {
 			f.Connection.Namespace = cmp.Or(f.Connection.Namespace, address.Host) // a saved message's namespace counts as the test's
 		}
 	}
@@ -76,6 +78,15 @@ func (s Settings) function(messages []*trigger.Data, batch bool) settings.Functi
 		panic("handlertest: the handler would not start with these settings: " + err.Error())
 	}
 	return judged.Functions[0]
+}
+
+// replyAddress returns where a message asks to be answered.
+func replyAddress(data *trigger.Data) string {
+	m := &message.Message{Body: data.Body, ContentType: data.ContentType(), ReplyTo: data.ReplyTo(), Properties: data.Properties}
+	if caller := envelopes.CallerOf(m); caller != nil {
+		return cmp.Or(caller.Addresses())
+	}
+	return m.ReplyTo
 }
 
 func (s Settings) values() settings.Values {

@@ -47,7 +47,7 @@ func findCloudEvent(m *message.Message) (*cloudEvent, error) {
 			return &cloudEvent{m: m, prefix: prefix}, nil
 		}
 	}
-	if strings.Contains(contentOf(m).Text(), `"specversion"`) { // Dapr declares nothing
+	if strings.Contains(m.Body, `"specversion"`) { // Dapr declares nothing
 		if body := readBody(m, cloudEventMembers); body.has("specversion") {
 			return &cloudEvent{body: body}, nil
 		}

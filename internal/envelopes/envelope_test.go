@@ -146,7 +146,7 @@ func TestRecognisesEachFormAndNoLookalike(t *testing.T) {
 		"Dapr":                 {message.Message{Body: dapr}, "t"},
 		"Dapr as JSON":         {message.Message{Body: dapr, ContentType: message.JSON}, "t"},
 		"a mark and CRLF":      {message.Message{Body: "\ufeff\r\n" + dapr + "\r\n", ContentType: "Application/CloudEvents+JSON ; charset=UTF-8"}, "t"},
-		"UTF-16":               {message.Message{Body: "\xfe\xff" + strings.TrimSuffix(strings.ReplaceAll(dapr, "", "\x00"), "\x00")}, "t"},
+		"UTF-16":               {message.Message{Body: "\xfe\xff" + strings.TrimSuffix(strings.ReplaceAll(dapr, "", "\x00"), "\x00"), ContentType: cloudEventsJSON}, "t"},
 		"binary, with a colon": {message.Message{Properties: properties{"cloudEvents:specversion": "1.0", "cloudEvents:id": int64(7), "cloudEvents:source": "/s", "cloudEvents:type": "t"}}, "t"},
 		"Event Grid, by hand":  {message.Message{Body: `{"EventType":"t","Data":{}}`}, "t"},
 		"Event Grid, no data":  {message.Message{Body: `{"eventType":"t"}`, Properties: aeg}, "t"},

@@ -12,7 +12,7 @@ var eventGridMembers = []string{"eventType", "id", "topic", "subject", "data", "
 // CloudEvents and on custom schemas too, so they alone do not make a message one.
 func readEventGrid(m *message.Message) (*Envelope, error) {
 	delivered := m.Properties["aeg-event-type"] != nil || m.Properties["aeg-subscription-name"] != nil
-	if strings.HasPrefix(mediaType(m.ContentType), cloudEventsFamily) || !delivered && !strings.Contains(contentOf(m).Text(), `ventType"`) {
+	if strings.HasPrefix(mediaType(m.ContentType), cloudEventsFamily) || !delivered && !strings.Contains(m.Body, `ventType"`) {
 		return nil, nil
 	}
 	body := readBody(m, eventGridMembers)

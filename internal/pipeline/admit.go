@@ -109,7 +109,7 @@ func (a *attempt) reasonNotToRun() error {
 		return DeadLetter(message.InvalidBody, a.Incomplete)
 	case a.notACopy != nil:
 		return DeadLetter(message.InvalidRetry, a.notACopy)
-	case a.Function.Reply && a.noReply != nil:
+	case a.Function.Reply && a.noReply != nil && a.callerWaits():
 		return DeadLetter(message.InvalidReplyTo, a.noReply)
 	case a.can.Copy && a.arrived.DeliveryCount > lastDelivery && a.lost() < maxLost && a.timeLeft() >= 0:
 		return &ending{kind: worn, delay: a.spread(), cause: errManyDeliveries}

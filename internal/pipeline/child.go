@@ -38,20 +38,21 @@ func (c *Crash) Error() string {
 
 // job is all that the run stage needs. Both sides are one build, so it has no version.
 type job struct {
-	Function string
-	Data     message.Line
-	Attempt  int
-	Key      string
-	Identity message.Identity
-	ReplyTo  string
-	Deadline time.Time
-	Trace    propagation.MapCarrier
+	Function    string
+	Data        message.Line
+	Attempt     int
+	Key         string
+	Identity    message.Identity
+	WantsResult bool
+	Deadline    time.Time
+	Trace       propagation.MapCarrier
 }
 
 // answer is the run stage's result.
 type answer struct {
 	Effects       message.Effects
 	Err, ReplyErr *sentError
+	Route         *Route
 }
 
 // sentError is what the pipeline reads from an error.
@@ -89,7 +90,7 @@ func (e *sentError) err() error {
 func (a *attempt) runInChild(ctx context.Context, data *trigger.Data) returned {
 	j := job{
 		Function: a.Function.Name, Data: message.Line{Body: data.Body, Properties: data.Properties}, Attempt: a.number,
-		Key: a.Key(), Identity: a.names().identity, ReplyTo: a.replyTo, Deadline: a.deadline, Trace: propagation.MapCarrier{},
+		Key: a.Key(), Identity: a.names().identity, WantsResult: a.wantsResult, Deadline: a.deadline, Trace: propagation.MapCarrier{},
 	}
 	propagation.TraceContext{}.Inject(ctx, j.Trace)
 	var got answer
@@ -100,6 +101,7 @@ func (a *attempt) runInChild(ctx context.Context, data *trigger.Data) returned {
 	if err == nil {
 		err = json.Unmarshal(text, &got)
 	}
+	a.route.Store(got.Route)
 
 	switch crash, crashed := errors.AsType[*Crash](err); {
 	case crashed && ctx.Err() == nil:
@@ -129,7 +131,7 @@ func RunJob(ctx context.Context, text []byte, pipelineOf func(function string) (
 	defer cancel()
 
 	data := &trigger.Data{Body: j.Data.Body, Properties: j.Data.Properties}
-	d := &delivery{Pipeline: p, replyTo: j.ReplyTo}
+	d := &delivery{Pipeline: p, wantsResult: j.WantsResult}
 	d.Message = &message.Message{MessageID: data.MessageID(), CorrelationID: data.CorrelationID(), SessionID: data.SessionID()}
 	d.keys.once.Do(func() { d.keys.identity, d.keys.work = j.Identity, j.Key })
 	newGroup(ctx, 1).add(d, 0)
@@ -140,7 +142,7 @@ func RunJob(ctx context.Context, text []byte, pipelineOf func(function string) (
 	go a.callInto(NewContext(ctx, &a.root), data, done)
 	r := <-done
 	if r.err != nil {
-		return json.Marshal(answer{Err: toSent(r.err)})
+		return json.Marshal(answer{Err: toSent(r.err), Route: a.route.Load()})
 	}
-	return json.Marshal(answer{Effects: r.work.Effects, ReplyErr: toSent(r.work.replyErr)})
+	return json.Marshal(answer{Effects: r.work.Effects, ReplyErr: toSent(r.work.replyErr), Route: a.route.Load()})
 }

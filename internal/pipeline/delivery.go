@@ -3,10 +3,12 @@ package pipeline
 import (
 	"cmp"
 	"context"
+	"sync/atomic"
 	"time"
 
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/sbfunc/sbfunc/internal/envelopes"
 	"github.com/sbfunc/sbfunc/internal/message"
 )
 
@@ -32,6 +34,10 @@ type delivery struct {
 
 	replyTo string // "" if there is no address to trust
 	noReply error  // why nothing more can be sent to the caller, if there is a reason
+	// caller is nil unless the sender is a framework that takes no plain reply.
+	caller envelopes.Caller
+	// wantsResult means that the process's result may become a reply.
+	wantsResult bool
 	// lockLost means that a settlement was refused for it, where nothing renews the lock here.
 	lockLost bool
 	// waited means that a hold has used some of the budget before the run.
@@ -49,6 +55,8 @@ type attempt struct {
 	span   trace.Span
 	outbox outbox
 	root   call // of the outermost process
+	// route is nil until a router has chosen one. A process past its deadline may yet set it.
+	route atomic.Pointer[Route]
 
 	held  slotsHeld
 	child Child // nil if the process runs in this program

@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/sbfunc/sbfunc/internal/envelopes"
 	"github.com/sbfunc/sbfunc/internal/format/redact"
 	"github.com/sbfunc/sbfunc/internal/message"
 )
@@ -59,6 +60,7 @@ func (r Request) Send(ctx context.Context, address string, m *message.Message) e
 		return err
 	}
 	m.MessageID = cmp.Or(m.MessageID, uuid.NewString()) // lets duplicate detection drop a try that is repeated
+	envelopes.Identify(m)
 	ctx, cancel := context.WithTimeout(ctx, settlePatience)
 	defer cancel()
 	_, err = r.destination.Sender.Send(ctx, entity, m)

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sbfunc/sbfunc/internal/envelopes"
 	"github.com/sbfunc/sbfunc/internal/message"
 	"github.com/sbfunc/sbfunc/trigger"
 )
@@ -52,6 +53,8 @@ func (d *delivery) identifyingValue() string {
 	case name == "" || d.Lease == nil:
 	case name == trigger.MessageID: // a resubmit may have another
 		return d.keys.identity.MessageID
+	case name == envelopes.IDKey: // never a sender's own property of that name
+		return envelopes.IdentityOf(d.Message)
 	default:
 		if value := d.Message.Data(time.Time{}).Properties[name]; value != nil {
 			return fmt.Sprint(value)

@@ -59,6 +59,9 @@ func (a *attempt) appendIDs(attrs []slog.Attr) []slog.Attr {
 			attrs = append(attrs, slog.Int64("deliveryCount", m.DeliveryCount))
 		}
 	}
+	if route := a.route.Load(); route != nil && route.Type != "" {
+		attrs = append(attrs, slog.String("type", route.Type))
+	}
 	for _, id := range [...]struct{ key, value string }{
 		{"correlationId", m.CorrelationID}, {"sessionId", m.SessionID}, {"invocationId", a.InvocationID},
 	} {

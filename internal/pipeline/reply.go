@@ -8,20 +8,32 @@ import (
 	"log/slog"
 	"maps"
 
+	"github.com/sbfunc/sbfunc/internal/envelopes"
 	"github.com/sbfunc/sbfunc/internal/message"
 )
 
 func (d *delivery) resolveReplyTo() {
+	if !d.Function.Replies() {
+		return
+	}
+	d.caller = envelopes.CallerOf(d.Message)
 	switch {
-	case !d.Function.Replies():
 	case d.notACopy != nil:
 		d.noReply = errors.New("the message is not a copy, so its ReplyTo is not believed")
+	case d.caller != nil: // it would not understand what went to a default queue
+		if address, _ := d.caller.Addresses(); address != "" {
+			d.replyTo, d.noReply = d.Function.ReplyRules.Resolve(address)
+		}
 	case d.Message.ReplyAddressOverwritten():
 		d.noReply = errors.New("a field of the body overwrote the reply address: " + binaryFix)
 	default:
 		d.replyTo, d.noReply = d.Function.ReplyRules.Resolve(d.Message.ReplyTo)
 	}
+	d.wantsResult = d.Function.Reply && (d.replyTo != "" || d.noReply != nil)
 }
+
+// callerWaits reports whether any result is a reply. If it is not, a bad address is no reason not to run.
+func (d *delivery) callerWaits() bool { return d.caller == nil || d.caller.Waits() }
 
 // encodeResult turns what the process returned into the content of its reply.
 func encodeResult(result any) (m *message.Message, err error) {
@@ -41,13 +53,22 @@ func encodeResult(result any) (m *message.Message, err error) {
 
 func (a *attempt) sendResult(ctx context.Context, w *work) error {
 	err := unsendable(w.replyErr)
-	if w.Reply != nil && !w.replied {
-		err = a.sendReply(ctx, sendingResult, message.StatusOK, *w.Reply)
+	switch {
+	case w.Reply == nil || w.replied || !a.wantsResult:
+	case w.Reply.Label == "" && !a.callerWaits():
+	case a.noReply != nil:
+		err = unsendable(a.noReply)
+	default:
+		err = a.sendReply(ctx, a.replyTo, *w.Reply, nil)
 	}
 	if w.replied = err == nil; w.replied {
 		return nil
 	}
-	e := &ending{kind: unsent, reason: message.ReplyFailed, cause: fmt.Errorf("the process succeeded, but its reply to %q was not sent: %w", a.replyTo, err)}
+	reply := "its reply"
+	if a.replyTo != "" {
+		reply += fmt.Sprintf(" to %q", a.replyTo)
+	}
+	e := &ending{kind: unsent, reason: message.ReplyFailed, cause: fmt.Errorf("the process succeeded, but %s was not sent: %w", reply, err)}
 	if errors.Is(err, message.ErrUnsendable) || errors.Is(err, message.ErrRefused) {
 		e.kind = final
 	}
@@ -66,34 +87,49 @@ func (a *attempt) sendError(ctx context.Context) {
 	if !a.Function.ReplyErrors || a.Lease == nil {
 		return
 	}
-	if a.replyTo == "" {
-		a.logLine(ctx, slog.LevelWarn, "error reply skipped: there is no ReplyTo to use", slog.Any("error", cmp.Or(a.noReply, errNoReplyTo)))
+	entity, refusal := a.replyTo, a.noReply
+	if a.caller != nil && a.notACopy == nil {
+		switch result, failure := a.caller.Addresses(); failure {
+		case "":
+			return
+		case result:
+		default:
+			entity, refusal = a.Function.ReplyRules.Resolve(failure)
+		}
+	}
+	if entity == "" {
+		a.logLine(ctx, slog.LevelWarn, "error reply skipped: there is no ReplyTo to use", slog.Any("error", cmp.Or(refusal, errNoReplyTo)))
 		return
 	}
-	m, err := encodeResult(message.ErrorReply{Reason: a.verdict.Reason, Message: a.verdict.Description, Attempts: a.verdict.attempt})
-	if err = cmp.Or(a.noReply, err); err == nil {
-		err = a.sendReply(ctx, sendingError, message.StatusError, *m)
+	failure := message.ErrorReply{Reason: a.verdict.Reason, Message: a.verdict.Description, Attempts: a.verdict.attempt}
+	m, err := encodeResult(failure)
+	if err = cmp.Or(refusal, err); err == nil {
+		err = a.sendReply(ctx, entity, *m, &failure)
 	}
 	if err != nil {
-		a.logLine(ctx, slog.LevelError, "error reply not sent", slog.String("replyTo", a.replyTo), slog.Any("error", err))
+		a.logLine(ctx, slog.LevelError, "error reply not sent", slog.String("replyTo", entity), slog.Any("error", err))
 	}
 }
 
 var errNoReplyTo = errors.New("the message has none, and there is no default reply queue")
 
-// sendReply gives m all that is not the process's to choose.
-func (a *attempt) sendReply(ctx context.Context, s step, status string, m message.Message) error {
+// sendReply gives m all that is not the process's to choose. failure is nil for a result.
+func (a *attempt) sendReply(ctx context.Context, entity string, m message.Message, failure *message.ErrorReply) error {
+	s, status := sendingResult, message.StatusOK
+	if failure != nil {
+		s, status = sendingError, message.StatusError
+	}
 	m.MessageID, m.SessionID = a.replyID(status), a.Message.ReplyToSessionID
 	m.CorrelationID = cmp.Or(a.Message.CorrelationID, a.names().identity.MessageID)
 	m.Properties = maps.Clone(m.Properties)
 	m.Properties[message.StatusProperty] = status
 	message.AddTrace(ctx, m.Properties)
-	if err := m.Check(); err != nil {
+	if err := cmp.Or(a.putInCallersForm(&m, failure), m.Check()); err != nil {
 		return unsendable(err)
 	}
 	ctx, cancel := a.budget.context(ctx, s)
 	defer cancel()
-	_, err := a.send(ctx, asReply, a.replyTo, &m)
+	_, err := a.send(ctx, asReply, entity, &m)
 	if errors.Is(err, message.ErrNeedsSession) {
 		err = fmt.Errorf("the request has no ReplyToSessionId, and %w", err)
 	}
@@ -101,4 +137,15 @@ func (a *attempt) sendReply(ctx context.Context, s step, status string, m messag
 		a.noReply = err // an error reply would only wait for the same refusal
 	}
 	return err
+}
+
+// putInCallersForm comes last, so that effects which are kept or stored can answer any repeat of the request.
+func (d *delivery) putInCallersForm(m *message.Message, failure *message.ErrorReply) error {
+	switch {
+	case d.caller == nil:
+		return nil
+	case failure != nil:
+		return d.caller.Fault(m, *failure, d.clock.Now())
+	}
+	return d.caller.Respond(m, d.clock.Now())
 }

@@ -16,6 +16,7 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/sbfunc/sbfunc/internal/envelopes"
 	"github.com/sbfunc/sbfunc/internal/message"
 	"github.com/sbfunc/sbfunc/internal/settings"
 )
@@ -106,13 +107,7 @@ func newTelemetry(f settings.Function, providers Providers) *telemetry {
 // It names the original even when a copy arrived, so one search by its id finds every attempt.
 func (f *telemetry) start(ctx context.Context, a *attempt) (context.Context, trace.Span) {
 	m, retry := a.Message, a.retry
-	for _, name := range [...]string{message.DiagnosticID, message.TraceParent} { // the last valid one wins
-		if parent := m.StringProperty(name); parent != "" {
-			carrier := propagation.MapCarrier{message.TraceParent: parent, message.TraceState: m.StringProperty(message.TraceState)}
-			ctx = propagation.TraceContext{}.Extract(ctx, carrier)
-		}
-	}
-	ctx, span := f.tracer.Start(ctx, f.spanName, f.options...)
+	ctx, span := f.tracer.Start(withSendersTrace(ctx, m), f.spanName, f.options...)
 	if span.IsRecording() && !f.timer {
 		span.SetAttributes(
 			semconv.MessagingMessageID(m.MessageID),
@@ -133,12 +128,31 @@ func (f *telemetry) start(ctx context.Context, a *attempt) (context.Context, tra
 	return ctx, span
 }
 
+func withSendersTrace(ctx context.Context, m *message.Message) context.Context {
+	parents, state := [...]string{m.StringProperty(message.DiagnosticID), m.StringProperty(message.TraceParent)}, m.StringProperty(message.TraceState)
+	if cmp.Or(parents[:]...) == "" {
+		parents[0], state = envelopes.TraceOf(m)
+	}
+	for _, parent := range parents { // the last valid one wins
+		if parent != "" {
+			ctx = propagation.TraceContext{}.Extract(ctx, propagation.MapCarrier{message.TraceParent: parent, message.TraceState: state})
+		}
+	}
+	return ctx
+}
+
 // end closes the span and counts the attempt.
 func (f *telemetry) end(ctx context.Context, a *attempt, r Result, took time.Duration) {
 	ending := []attribute.KeyValue{attribute.String("sbfunc.outcome", string(r.Outcome))}
 	if r.Err != nil {
 		ending = append(ending, semconv.ErrorTypeKey.String(cmp.Or(r.Reason, "_OTHER")))
 		a.span.SetStatus(codes.Error, a.describe(r.Err))
+	}
+	if route := a.route.Load(); route != nil {
+		ending = append(ending, attribute.String("sbfunc.route", route.Name))
+		if a.span.IsRecording() && route.Type != "" {
+			a.span.SetAttributes(attribute.String("sbfunc.message.type", route.Type))
+		}
 	}
 	a.span.SetAttributes(ending...)
 	a.span.End()

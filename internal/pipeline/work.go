@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/sbfunc/sbfunc/internal/envelopes"
 	"github.com/sbfunc/sbfunc/internal/message"
 )
 
@@ -30,7 +31,7 @@ func newWork(effects message.Effects, replyErr error) *work {
 func (a *attempt) collect(result any) *work {
 	effects := message.Effects{Sends: a.seal(a.outbox.sends(), " send ")}
 	var replyErr error
-	if a.replyTo != "" && a.Function.Reply {
+	if a.wantsResult {
 		effects.Reply, replyErr = encodeResult(result)
 	}
 	return newWork(effects, replyErr)
@@ -49,6 +50,7 @@ func (d *delivery) seal(sends []message.Send, purpose string) []message.Send {
 		if s.Message.MessageID == "" {
 			s.Message.MessageID = d.sendID(fmt.Sprint(purpose, name, " ", position))
 		}
+		envelopes.Identify(s.Message)
 		byEntity[name] = append(byEntity[name], s)
 	}
 	sends = sends[:0]

@@ -13,6 +13,7 @@ import (
 	"github.com/mattn/go-shellwords"
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/sbfunc/sbfunc/internal/envelopes"
 	"github.com/sbfunc/sbfunc/internal/format/duration"
 	"github.com/sbfunc/sbfunc/trigger"
 )
@@ -90,6 +91,8 @@ func parseIdentifyingProperty(text string) (string, error) {
 		}
 	}
 	switch lower := strings.ToLower(text); {
+	case strings.EqualFold(text, envelopes.IDKey):
+		return envelopes.IDKey, nil
 	case strings.HasPrefix(lower, "brokerproperties."):
 		return "", fmt.Errorf("%q cannot identify a sender's repeat: name a custom property, or one of %s", text, strings.Join(identifyingBuiltIns, ", "))
 	case strings.HasPrefix(lower, "sbfunc-"):

@@ -16,8 +16,8 @@ func TestWhatEachPackageMayLink(t *testing.T) {
 	t.Parallel()
 	const (
 		model    = `trigger|internal/(message|format/\w+)`
-		config   = model + `|internal/(app|settings)`
-		deployed = config + `|handler(/envelope)?|reply|internal/(envelopes|program|pipeline|customhandler|standalone|servicebus(/legible)?|external)`
+		config   = model + `|internal/(app|settings|envelopes)`
+		deployed = config + `|handler(/envelope)?|reply|internal/(program|pipeline|customhandler|standalone|servicebus(/legible)?|external)`
 	)
 	for pkg, rule := range map[string]struct{ ours, neverOthers string }{
 		"./handler":           {deployed, `cobra|otel/(sdk|exporters)`},
