@@ -30,4 +30,7 @@ const (
 	ReasonInvalidRetry = message.InvalidRetry
 	// ReasonCrashed means that the last attempt ended the program in which it ran alone.
 	ReasonCrashed = message.Crashed
+	// ReasonSessionHalted means that the process did not run, because an earlier message
+	// of its session has failed for good: see once.HaltSessions.
+	ReasonSessionHalted = message.SessionHalted
 )

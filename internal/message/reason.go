@@ -13,4 +13,5 @@ const (
 	Expired             = "Expired"
 	InvalidRetry        = "InvalidRetry"
 	Crashed             = "Crashed"
+	SessionHalted       = "SessionHalted"
 )

@@ -76,6 +76,10 @@ func (a *attempt) admit(ctx context.Context) error {
 		return DeadLetter(v.Reason, errors.New(v.Description))
 	}
 	a.logArrival(ctx)
+	if a.work == nil && a.isSkipped() {
+		a.logLine(ctx, slog.LevelWarn, "the message was resubmitted with --skip, so its process does not run, and its session goes on without it")
+		a.work = &work{ledger: a.functionLedger}
+	}
 	if a.work != nil {
 		return nil
 	}

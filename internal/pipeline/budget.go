@@ -61,7 +61,7 @@ func (b budget) spare() time.Duration { return time.Until(b.end) - b.length/2 }
 // tooLateToRun allows for the wait's having been timed by another instance's clock.
 func (b budget) tooLateToRun() bool { return b.spare() < -b.length/10 }
 
-// step is a call to the broker: how long it retries a passing fault, and how many
+// step is a call to the broker or a ledger: how long it retries a passing fault, and how many
 // sixths of the margin it may run past the budget. The last sixth is for the answer to the host.
 type step struct {
 	patience time.Duration
@@ -72,6 +72,8 @@ type step struct {
 var (
 	sendingEffects = step{sendPatience, 1}
 	sendingResult  = step{sendPatience, 2}
+	consulting     = step{15 * time.Second, 2}
+	recording      = step{15 * time.Second, 3}
 	cleaningUp     = step{sendPatience, 3}
 	peeking        = step{5 * time.Second, 3}
 	settling       = step{settlePatience, 4}

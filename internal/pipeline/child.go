@@ -53,6 +53,9 @@ type answer struct {
 	Effects       message.Effects
 	Err, ReplyErr *sentError
 	Route         *Route
+	// Ledger is the number of the one that the process reached, and the rest is as in [work].
+	Ledger              int
+	Committed, Unmarked bool
 }
 
 // sentError is what the pipeline reads from an error.
@@ -102,6 +105,7 @@ func (a *attempt) runInChild(ctx context.Context, data *trigger.Data) returned {
 		err = json.Unmarshal(text, &got)
 	}
 	a.route.Store(got.Route)
+	a.reached.Store(ledgerNumbered(got.Ledger))
 
 	switch crash, crashed := errors.AsType[*Crash](err); {
 	case crashed && ctx.Err() == nil:
@@ -114,7 +118,9 @@ func (a *attempt) runInChild(ctx context.Context, data *trigger.Data) returned {
 	case got.Err != nil:
 		return returned{err: got.Err.err()}
 	}
-	return returned{work: newWork(got.Effects, got.ReplyErr.err())}
+	w := newWork(got.Effects, got.ReplyErr.err())
+	w.ledger, w.committed, w.unmarked = a.usedLedger(), got.Committed, got.Unmarked
+	return returned{work: w}
 }
 
 // RunJob is the run stage in a child. pipelineOf returns the pipeline of a function, by its name.
@@ -140,9 +146,10 @@ func RunJob(ctx context.Context, text []byte, pipelineOf func(function string) (
 
 	done := make(chan returned, 1)
 	go a.callInto(NewContext(ctx, &a.root), data, done)
-	r := <-done
-	if r.err != nil {
-		return json.Marshal(answer{Err: toSent(r.err), Route: a.route.Load()})
+	r := a.orCommitted(ctx, <-done)
+	got := answer{Err: toSent(r.err), Route: a.route.Load(), Ledger: numberOf(a.reached.Load())}
+	if w := r.work; r.err == nil {
+		got.Effects, got.ReplyErr, got.Committed, got.Unmarked = w.Effects, toSent(w.replyErr), w.committed, w.unmarked
 	}
-	return json.Marshal(answer{Effects: r.work.Effects, ReplyErr: toSent(r.work.replyErr), Route: a.route.Load()})
+	return json.Marshal(got)
 }

@@ -66,6 +66,8 @@ type Facts struct {
 	Redelivered bool
 	// Succeeded means that the process has succeeded, now or on an earlier attempt.
 	Succeeded bool
+	// Committed means that a ledger has its effects, so no retry runs the process again.
+	Committed bool
 	// Gone means that the broker no longer has the message to retry, or never had.
 	Gone                          bool
 	LockLost, Stopping, Throttled bool
@@ -104,7 +106,7 @@ func (f Facts) finalReason(p settings.Policy, e ending) string {
 	switch {
 	case e.kind == final:
 		return e.reason
-	case f.Gone, e.kind == failed && !p.RetryOnError:
+	case f.Gone, e.kind == failed && !p.RetryOnError && !f.Committed:
 		return f.truthful(e, message.ProcessFailed)
 	case e.kind.isFailure() && f.Attempt >= p.MaxAttempts:
 		return f.truthful(e, message.MaxAttemptsExceeded)

@@ -58,10 +58,18 @@ type attempt struct {
 	// route is nil until a router has chosen one. A process past its deadline may yet set it.
 	route atomic.Pointer[Route]
 
+	// reached is the ledger that the process has entered, and committed the work that it has there. Either may be nil.
+	reached   atomic.Pointer[Ledger]
+	committed atomic.Pointer[work]
+	// consulted means that the ledger has been asked about this attempt's failure.
+	consulted bool
+
 	held  slotsHeld
 	child Child // nil if the process runs in this program
 	// deadline is the process's, whatever middleware makes of it.
 	deadline time.Time
+	// running is the process's context, as it was given.
+	running context.Context
 	// ran means that the process was called.
 	ran bool
 	due time.Time // of the copy that was sent, if one was

@@ -19,6 +19,10 @@ func (a *attempt) finish(ctx context.Context, err error) (Decision, Result) {
 	a.record.Crashed = a.record.Crashed || endingOf(err).reason == message.Crashed
 	for {
 		decision := Decide(a.Function.Policy, a.facts(ctx), err)
+		if a.mustConsultLedger(decision) {
+			err = a.consultLedger(ctx, decision, err)
+			continue
+		}
 		result, undecided := a.carryOut(ctx, decision, err)
 		if undecided == nil {
 			return decision, result
@@ -33,6 +37,7 @@ func (a *attempt) facts(ctx context.Context) Facts {
 		Attempt:      a.number,
 		Redelivered:  a.arrived.DeliveryCount != 1 || a.Function.Entity.DeadLetters,
 		Succeeded:    a.record.Succeeded,
+		Committed:    a.work != nil && a.work.committed,
 		Gone:         !a.Lease.held(),
 		LockLost:     a.Lease.Lost() || a.lockLost,
 		Stopping:     a.stopping(ctx),

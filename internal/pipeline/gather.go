@@ -9,6 +9,8 @@ import (
 	"slices"
 	"sync/atomic"
 	"time"
+
+	"github.com/sbfunc/sbfunc/internal/message"
 )
 
 // maxGatherWait is how long a call waits for a message that is held up in middleware.
@@ -52,6 +54,9 @@ func (f *BatchFunc[T]) Join(ctx context.Context, item T) error {
 	c, _ := FromContext(ctx).(*call)
 	if c == nil {
 		return f.Call(ctx, []T{item})
+	}
+	if c.isInTransaction() {
+		return DeadLetter(message.ProcessFailed, errBatchInTransaction)
 	}
 	a := c.attempt
 	a.gathers.Store(true)

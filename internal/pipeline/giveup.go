@@ -14,6 +14,9 @@ func (a *attempt) giveUp(ctx context.Context, d Decision, err error) (r Result, 
 		if d.Reason == message.Expired && endingOf(err).kind != final {
 			err = a.explainExpiry(err)
 		}
+		if undecided = a.giveUpInLedger(ctx, d, err); undecided != nil {
+			return r, undecided
+		}
 		if err, undecided = a.runFinalFailure(ctx, d.Reason, err); undecided != nil {
 			return r, undecided
 		}

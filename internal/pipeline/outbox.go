@@ -33,6 +33,8 @@ type call struct {
 	outbox *outbox
 	parent *call // nil for the outermost
 	failed bool  // the outbox's mutex guards it
+	// transaction means that a store has one open around it.
+	transaction bool
 }
 
 // Scoped returns a process whose messages are dropped when it fails, even if the

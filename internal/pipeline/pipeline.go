@@ -58,7 +58,9 @@ type Config struct {
 type Pipeline struct {
 	Config
 	telemetry *telemetry
-	metrics   *metrics
+	// functionLedger is nil unless the process has one as its label.
+	functionLedger *Ledger
+	metrics        *metrics
 
 	// slots bound the running processes, and callSlots the calls of a [BatchFunc]. With
 	// one bound for both, a call could wait for messages that middleware holds until it ends.
@@ -89,6 +91,8 @@ func New(c Config) *Pipeline {
 		retryLock: lockDuration{known: c.Function.LockDuration},
 		throttle:  newThrottle(c.Stopping, c.Function.ThrottleAfter, c.Log, t.metrics),
 		memory:    newMemory(),
+
+		functionLedger: LedgerOf(c.Process),
 	}
 }
 

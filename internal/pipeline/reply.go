@@ -51,15 +51,23 @@ func encodeResult(result any) (m *message.Message, err error) {
 	return m, nil
 }
 
-func (a *attempt) sendResult(ctx context.Context, w *work) error {
-	err := unsendable(w.replyErr)
+// resultReply returns the reply that the work still owes this message's caller, or why it never can. Both may be nil.
+func (a *attempt) resultReply(ctx context.Context, w *work) (*message.Message, error) {
 	switch {
 	case w.Reply == nil || w.replied || !a.wantsResult:
+		return nil, unsendable(w.replyErr)
 	case w.Reply.Label == "" && !a.callerWaits():
+		return nil, nil
 	case a.noReply != nil:
-		err = unsendable(a.noReply)
-	default:
-		err = a.sendReply(ctx, a.replyTo, *w.Reply, nil)
+		return nil, unsendable(a.noReply)
+	}
+	return a.addressReply(ctx, *w.Reply, nil)
+}
+
+func (a *attempt) sendResult(ctx context.Context, w *work) error {
+	m, err := a.resultReply(ctx, w)
+	if m != nil {
+		err = a.sendReply(ctx, sendingResult, a.replyTo, m)
 	}
 	if w.replied = err == nil; w.replied {
 		return nil
@@ -104,7 +112,10 @@ func (a *attempt) sendError(ctx context.Context) {
 	failure := message.ErrorReply{Reason: a.verdict.Reason, Message: a.verdict.Description, Attempts: a.verdict.attempt}
 	m, err := encodeResult(failure)
 	if err = cmp.Or(refusal, err); err == nil {
-		err = a.sendReply(ctx, entity, *m, &failure)
+		m, err = a.addressReply(ctx, *m, &failure)
+	}
+	if err == nil {
+		err = a.sendReply(ctx, sendingError, entity, m)
 	}
 	if err != nil {
 		a.logLine(ctx, slog.LevelError, "error reply not sent", slog.String("replyTo", entity), slog.Any("error", err))
@@ -113,11 +124,11 @@ func (a *attempt) sendError(ctx context.Context) {
 
 var errNoReplyTo = errors.New("the message has none, and there is no default reply queue")
 
-// sendReply gives m all that is not the process's to choose. failure is nil for a result.
-func (a *attempt) sendReply(ctx context.Context, entity string, m message.Message, failure *message.ErrorReply) error {
-	s, status := sendingResult, message.StatusOK
+// addressReply gives m all that is not the process's to choose. failure is nil for a result.
+func (a *attempt) addressReply(ctx context.Context, m message.Message, failure *message.ErrorReply) (*message.Message, error) {
+	status := message.StatusOK
 	if failure != nil {
-		s, status = sendingError, message.StatusError
+		status = message.StatusError
 	}
 	m.MessageID, m.SessionID = a.replyID(status), a.Message.ReplyToSessionID
 	m.CorrelationID = cmp.Or(a.Message.CorrelationID, a.names().identity.MessageID)
@@ -125,11 +136,15 @@ func (a *attempt) sendReply(ctx context.Context, entity string, m message.Messag
 	m.Properties[message.StatusProperty] = status
 	message.AddTrace(ctx, m.Properties)
 	if err := cmp.Or(a.putInCallersForm(&m, failure), m.Check()); err != nil {
-		return unsendable(err)
+		return nil, unsendable(err)
 	}
+	return &m, nil
+}
+
+func (a *attempt) sendReply(ctx context.Context, s step, entity string, m *message.Message) error {
 	ctx, cancel := a.budget.context(ctx, s)
 	defer cancel()
-	_, err := a.send(ctx, asReply, entity, &m)
+	_, err := a.send(ctx, asReply, entity, m)
 	if errors.Is(err, message.ErrNeedsSession) {
 		err = fmt.Errorf("the request has no ReplyToSessionId, and %w", err)
 	}

@@ -42,7 +42,7 @@ func (a *attempt) run(ctx context.Context) error {
 	processCtx, cancel := context.WithDeadline(ctx, a.deadline)
 	defer cancel()
 
-	r := a.await(processCtx, a.start(processCtx))
+	r := a.orCommitted(ctx, a.await(processCtx, a.start(processCtx)))
 	a.outbox.close()
 	switch {
 	case r.err == nil:
@@ -83,10 +83,11 @@ func (a *attempt) callInto(ctx context.Context, data *trigger.Data, done chan<- 
 		r = a.runInChild(ctx, data)
 		return
 	}
+	a.running = ctx
 	r.err = callUser(func() error {
 		result, err := a.Process(trigger.NewContext(ctx, data), data)
 		a.outbox.close()
-		if err == nil {
+		if err == nil && a.committed.Load() == nil {
 			r.work = a.collect(result)
 		}
 		return err

@@ -18,6 +18,10 @@ type work struct {
 	replyErr error
 	size     int
 
+	// ledger is nil if the process had none. committed means that it has the effects, and unmarked that it waits to hear of them.
+	ledger              *Ledger
+	committed, unmarked bool
+
 	sent    int // of the Sends
 	replied bool
 	kept    bool // in the instance's memory
@@ -34,7 +38,9 @@ func (a *attempt) collect(result any) *work {
 	if a.wantsResult {
 		effects.Reply, replyErr = encodeResult(result)
 	}
-	return newWork(effects, replyErr)
+	w := newWork(effects, replyErr)
+	w.ledger = a.usedLedger()
+	return w
 }
 
 // seal gives each message its final id, and puts those for one entity in a row, so that they can share a call.
@@ -73,6 +79,9 @@ func (a *attempt) sendWork(ctx context.Context) error {
 	a.throttle.record(ctx, a, err)
 	if err == nil {
 		err = a.sendResult(ctx, w)
+	}
+	if err == nil {
+		err = a.finishInLedger(ctx, w)
 	}
 	if err != nil {
 		a.keepWork() // with how far it came

@@ -16,13 +16,15 @@ type Middleware = func(pipeline.Process) pipeline.Process
 
 // Chain returns process inside its middleware, of which the first is the outermost, as a pipeline calls it.
 func Chain(process pipeline.Process, middleware []Middleware) pipeline.Process {
+	ledger := pipeline.LedgerOf(process)
 	for _, wrap := range slices.Backward(middleware) {
 		process = wrap(pipeline.Scoped(process))
+		ledger = cmp.Or(pipeline.LedgerOf(process), ledger)
 	}
-	return func(ctx context.Context, data *trigger.Data) (any, error) {
+	return ledger.Label(func(ctx context.Context, data *trigger.Data) (any, error) {
 		result, err := process(ctx, data)
 		return AsReply(result), err
-	}
+	})
 }
 
 // AsReply returns a process's result in the pipeline's terms, which cannot name package reply.

@@ -176,6 +176,9 @@ func (p *Program) newPipeline(stopping context.Context, f settings.Function) (*p
 		Restart:      p.restart,
 	}
 	c.Process = Chain(p.Functions.processOf(f, p.app.Dir, c.Secrets), p.Middleware)
+	if f.ConsumeImmediately && !f.Timer && pipeline.LedgerOf(c.Process) != nil {
+		return nil, fmt.Errorf("%s: %w", f.File(), pipeline.ErrConsumedFirst)
+	}
 
 	var sideErr, sendErr error
 	if !f.Timer {
