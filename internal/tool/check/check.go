@@ -44,14 +44,14 @@ func Against(dir, parameters string) Report {
 	source := readProgram(a, main)
 
 	r.checkEscapes(dir)
-	r.checkHost(a)
+	hostKnown := r.checkHost(a)
 	allKnown := r.checkFunctionFiles(a)
 	r.checkHTTP(a, source)
 	r.checkTimers(a)
 	local := r.readEmulator(dir)
 	azure, hasTemplate := r.readTemplate(dir, parameters)
-	if !allKnown {
-		return r // that function's settings and entities would all seem to be nobody's
+	if !allKnown || !hostKnown {
+		return r // the rest would be judged by defaults, and a function's settings and entities would seem to be nobody's
 	}
 
 	r.addError(errors.Join(judged.Errors...))

@@ -69,6 +69,7 @@ func TestFindings(t *testing.T) {
 		"no app":         {[]edit{{file: host}}, []string{"error: …: it has no host.json"}},
 		"no function":    {[]edit{{file: function}}, []string{"error: …serviceBusTrigger"}},
 		"broken host":    {[]edit{{host, `"2.0",`, `"2.0"`}}, []string{"error: …host.json: not valid JSON at line 1"}},
+		"only the cause": {[]edit{{host, "", "{"}, set(`"SBFUNC_RETRY_DELAY": "6m"`)}, []string{"error: …host.json: not valid JSON"}},
 		"broken local":   {[]edit{{local, secret + `"`, secret}}, []string{"error: …local.settings.json: not valid JSON"}},
 		"long key path":  {[]edit{{host, `"http": {}`, `"http": ` + strings.Repeat("[", 900) + strings.Repeat("]", 900)}}, []string{"error: …nested too deeply"}},
 		"deep nesting":   {[]edit{{host, `"http": {}`, `"http": ` + strings.Repeat("[", 5000) + strings.Repeat("]", 5000)}}, []string{"error: …nested more than 1000 deep"}},

@@ -104,6 +104,7 @@ func TestEntitiesAreCompared(t *testing.T) {
 		"Azure's rule":        {[]edit{{azure, `"name": "large"`, `"name": "$default"`}}, []string{`error: …a rule named "$default", but Azure can remove`}},
 		"the template's rule": {[]edit{{azure, `"name": "large"`, `"name": "accept-all"`}}, []string{`error: …the template overwrites`}},
 		"a name with a slash": {edits: []edit{{azure, `"events"`, `"Shop/Placed"`}, {emulator, `"events"`, `"Shop/Placed"`}, {"billing/function.json", "events", "Shop/Placed"}}},
+		"no name":             {[]edit{{azure, `"queues": {"value": [`, `"queues": {"value": [{}, `}}, []string{`warning: …entry 1 of queues has no "name"`}},
 		"a slip":              {[]edit{onQueue(`"session": false`)}, []string{`warning: …refuses "session" in queues: did you mean "sessions"?`}},
 
 		"no emulator.json, and a queue that does not suit": {

@@ -10,7 +10,8 @@ import (
 	"github.com/sbfunc/sbfunc/internal/format/duration"
 )
 
-func (r *Report) checkHost(a *app.App) {
+// checkHost reports whether host.json could be read.
+func (r *Report) checkHost(a *app.App) bool {
 	for _, name := range []string{"local.settings.json", "local.settings.sample.json"} {
 		r.checkKeys(name, "", readObject(filepath.Join(a.Dir, name)), localSettingsSchema)
 	}
@@ -20,7 +21,7 @@ func (r *Report) checkHost(a *app.App) {
 
 	file := readObject(filepath.Join(a.Dir, "host.json"))
 	if file == nil {
-		return
+		return false
 	}
 	r.checkKeys("host.json", "", file, hostSchema)
 	r.checkTimeSpan(file, "functionTimeout", "-1")
@@ -35,6 +36,7 @@ func (r *Report) checkHost(a *app.App) {
 	if len(a.Functions) > 0 {
 		r.checkServiceBusOptions(a, file)
 	}
+	return true
 }
 
 // checkTimeSpan refuses the spellings of a duration that sbfunc reads and the host does not.

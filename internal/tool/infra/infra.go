@@ -2,10 +2,12 @@
 package infra
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -100,7 +102,20 @@ func Read(path string) (Parameters, error) {
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		err = fmt.Errorf("%s has a JSON %s where the template takes %s: correct it", wrong.Field, wrong.Value, kindNames[wrong.Type.Kind()])
 	}
-	return file.Parameters, err
+	return file.Parameters, cmp.Or(err, file.Parameters.checkNames())
+}
+
+func (p Parameters) checkNames() error {
+	lists := []struct {
+		name    string
+		entries []Entry
+	}{{"queues", p.Queues.Value}, {"subscriptions", p.Subscriptions.Value}, {"topics", p.Topics.Value}, {"replyEntities", p.ReplyEntities.Value}, {"sendsTo", p.SendsTo.Value}}
+	for _, list := range lists {
+		if i := slices.IndexFunc(list.entries, func(e Entry) bool { return e.Name == "" }); i >= 0 {
+			return fmt.Errorf(`entry %d of %s has no "name": give it one`, i+1, list.name)
+		}
+	}
+	return nil
 }
 
 var kindNames = map[reflect.Kind]string{
