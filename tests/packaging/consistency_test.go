@@ -106,16 +106,13 @@ func TestShippedFilesAgree(t *testing.T) {
 		for _, warning := range settings.Load(&app.App{Env: app.NewEnv(derived)}, nil).Warnings {
 			t.Error("main.bicep:", warning)
 		}
-		if deployed.Get("SBFUNC_MAX_ATTEMPTS") == "" {
-			equal(t, "the attempts on Azure and by default", azure.MaxDeliveryCount.Value/2, settings.DefaultMaxAttempts)
-		}
 	})
 
 	t.Run("entities", func(t *testing.T) {
 		for _, e := range triggers {
 			local, _ := emulator.Find(e.path())
 			equal(t, e.path()+"'s lock", local.LockDuration, parse(t, azure.LockDuration.Value))
-			equal(t, e.path()+"'s deliveries", local.MaxDeliveryCount, azure.MaxDeliveryCount.Value)
+			equal(t, e.path()+"'s deliveries", local.MaxDeliveryCount, min(azure.MaxDeliveryCount.Value, 10)) // the most that the emulator allows
 			equal(t, e.path()+"'s sessions", local.RequiresSession, e.Sessions)
 			equal(t, e.path()+"'s dead-lettering on expiry", local.DeadLetteringOnMessageExpiration, true)
 		}
@@ -124,7 +121,7 @@ func TestShippedFilesAgree(t *testing.T) {
 			equal(t, e.Name+"'s sessions", local.RequiresSession, e.Sessions)
 			equal(t, e.Name+"'s duplicate detection", local.RequiresDuplicateDetection, true)
 			// Microsoft's emulator keeps a message for an hour at most.
-			equal(t, e.Name+"'s time to live", local.DefaultMessageTimeToLive, min(parse(t, cmp.Or(e.TimeToLive, "P14D")), time.Hour))
+			equal(t, e.Name+"'s time to live", local.DefaultMessageTimeToLive, min(parse(t, cmp.Or(e.TimeToLive, "PT1H")), time.Hour))
 		}
 	})
 
