@@ -46,6 +46,9 @@ func (s *shell) in(dir string, env ...string) *shell {
 	return &shell{s.t, dir, slices.Concat(s.env, env), s.tool}
 }
 
+// of returns the same terminal for a subtest.
+func (s *shell) of(t *testing.T) *shell { return &shell{t, s.dir, s.env, s.tool} }
+
 func (s *shell) command(args ...string) *exec.Cmd {
 	program := args[0]
 	if program == "sbfunc" {

@@ -16,7 +16,7 @@ import (
 	"github.com/sbfunc/sbfunc/tests/internal/stack"
 )
 
-var whole = flag.Bool("whole", false, "install the tool, build an app with every kind of function, and compile its template (needs git, tar, bash and micromamba)")
+var whole = flag.Bool("whole", false, "install the tool, build an app with every kind of function, compile its template and lint its workflow (needs git, tar, bash and micromamba)")
 
 const module = "github.com/sbfunc/sbfunc"
 
@@ -44,7 +44,15 @@ func TestFromInstallToPackage(t *testing.T) {
 			t.Errorf("go.mod does not require %s:\n%s", version, goMod)
 		}
 
-		useNewApp(sh, repository)
+		app := useNewApp(sh, repository)
+
+		// With an empty module cache, each must get sbfunc for itself.
+		build := documentedBuild(app, "Dockerfile")
+		build.run(app.in(app.dir, "GOMODCACHE="+t.TempDir()))
+		app.run("git", "init")
+		if failure := runTestJob(app.in(app.dir, "GOMODCACHE="+t.TempDir()), "my-shop.yml"); failure != "" {
+			t.Error(failure)
+		}
 	})
 
 	t.Run("the release archive", func(t *testing.T) {
@@ -55,11 +63,16 @@ func TestFromInstallToPackage(t *testing.T) {
 		sh.tool = filepath.Join(out, name, "sbfunc")
 
 		useNewApp(sh, stack.Root(t))
+
+		adopted := sh.in(t.TempDir())
+		existingModule(adopted)
+		adopted.run("sbfunc", "init", "apps/orders", "--sbfunc", stack.Root(t))
+		adopted.run("bash", filepath.Join(stack.Root(t), ".ci", "actionlint"))
 	})
 }
 
-// useNewApp takes an app from sbfunc init to its package.
-func useNewApp(sh *shell, source string) {
+// useNewApp takes an app from sbfunc init to its package, and returns a terminal in it.
+func useNewApp(sh *shell, source string) *shell {
 	t := sh.t
 	sh.run("sbfunc", "init", "my shop", "--sbfunc", source)
 	sh = sh.in(filepath.Join(sh.dir, "my shop"))
@@ -71,7 +84,7 @@ func useNewApp(sh *shell, source string) {
 		"audit":          {"--topic", "events", "--subscription", "audit", "--filter", "sys.Label <> 'billing'", "--sessions"},
 	}
 	for name, flags := range messageFunctions {
-		sh.run(append([]string{"sbfunc", "add", name}, flags...)...)
+		sh.run(append([]string{"sbfunc", "add", name, "--reply"}, flags...)...)
 	}
 	sh.run("sbfunc", "add", "report", "--timer", "0 0 2 1 1 *")
 	sh.run("sbfunc", "add", "accept", "--http", "POST orders")
@@ -80,9 +93,7 @@ func useNewApp(sh *shell, source string) {
 
 	sh.run("go", "vet", "./...")
 	sh.run("go", "test", "./...")
-	if got := sh.run("go", "tool", "sbfunc", "check"); !strings.HasSuffix(got, "no errors, 0 warnings.") {
-		t.Error(got)
-	}
+	sh.run("go", "tool", "sbfunc", "check", "--strict")
 
 	dev, second := sh.dev()
 	if got := second.run("sbfunc", "call", "--function", "quote", `{"sku": "tea", "quantity": 2}`); !strings.Contains(got, `"totalCents":900`) {
@@ -116,6 +127,8 @@ func useNewApp(sh *shell, source string) {
 		t.Errorf("the package has %q, want 13 functions", files)
 	}
 	sh.run("bash", filepath.Join(stack.Root(t), ".ci", "bicep"), "infra")
+	sh.run("bash", filepath.Join(stack.Root(t), ".ci", "actionlint"), ".github/workflows/my-shop.yml")
+	return sh
 }
 
 func request(t *testing.T, method, url, want string) {

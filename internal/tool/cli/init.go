@@ -16,12 +16,17 @@ func newInitCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init DIR",
 		Short: "Write a new function app",
-		Long: `Init writes a new app in a Go module of its own: one function with its test, the files
-for the local bus, and an azd template. It overwrites nothing.
+		Long: `Init writes a new app: one function with its tests, the files for the local bus, an azd
+template, a Dockerfile and a GitHub workflow. It changes all of the files or none.
+
+In a folder that is, or is inside, a Go module, the app joins that module. Init then adds
+to go.mod and the ignore files, and keeps the README. Anywhere else it makes a module.
 
 The module pins sbfunc, so "go tool sbfunc" runs the same version for everyone. That is
-this tool's version if Go can download it. Otherwise, say where sbfunc is with --sbfunc.`,
+the one that it has already, or this tool's if Go can download it. Otherwise, say where
+sbfunc is with --sbfunc.`,
 		Example: `  sbfunc init orders --sbfunc ./sbfunc
+  sbfunc init . --main cmd/worker
   sbfunc init orders --module example.com/shop/orders --sbfunc https://git.example.com/sbfunc.git#main`,
 		Args: oneArgument("the folder for the new app"),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -40,7 +45,8 @@ this tool's version if Go can download it. Otherwise, say where sbfunc is with -
 			return nil
 		},
 	}
-	cmd.Flags().StringVar(&app.Module, "module", "", "the `path` of the app's Go module (default example.com/ and the folder's name)")
+	cmd.Flags().StringVar(&app.Module, "module", "", "make a Go module with this `path`, even inside another (default example.com/ and the folder's name)")
+	cmd.Flags().StringVar(&app.Main, "main", "", "the `folder` of the handler's main package, from DIR; a program that is there becomes the handler (default cmd/handler)")
 	cmd.Flags().StringVar(&app.Source, "sbfunc", "", "the `path` of a checkout of sbfunc, or its git URL with an optional #branch, #tag or #commit")
 	return cmd
 }

@@ -25,9 +25,9 @@ func TestFindMain(t *testing.T) {
 		main Main
 		err  string
 	}{
-		`{}`:                                       {main: DefaultMain},
-		`{"sbfunc": {"main": "."}}`:                {main: "."},
-		`{"sbfunc": {"main": "../cmd/worker"}}`:    {main: "../cmd/worker"},
+		`{}`:                                    {main: DefaultMain},
+		`{"sbfunc": {"main": "."}}`:             {main: "."},
+		`{"sbfunc": {"main": "../cmd/worker"}}`: {main: "../cmd/worker"},
 		`{"SBFunc": {"Main": "..\\cmd\\worker/"}}`: {main: "../cmd/worker"},
 		`{"sbfunc": {"main": "cmd/gone"}}`:         {err: "no such folder"},
 		`{"sbfunc": {"main": "/cmd/worker"}}`:      {err: "write it like"},

@@ -78,6 +78,20 @@ func (c *changes) update(file *textFile) error {
 	return nil
 }
 
+// rewrite plans a file's new text, given the old. That is "" for a file that does not exist.
+func (c *changes) rewrite(name string, edit func(string) string) error {
+	if !c.exists(name) {
+		c.create(name, []byte(edit("")))
+		return nil
+	}
+	file, err := c.read(name)
+	if err != nil {
+		return err
+	}
+	file.text = edit(file.text)
+	return c.update(file)
+}
+
 func (c *changes) advise(format string, args ...any) {
 	c.advice = append(c.advice, fmt.Sprintf(format, args...))
 }

@@ -27,16 +27,22 @@ func must(t *testing.T, err error) {
 func newApp(t *testing.T, files map[string]string) string {
 	t.Helper()
 	c := &changes{dir: t.TempDir(), main: layout.DefaultMain}
-	must(t, c.copySample("shop"))
-	must(t, c.writeOwnFiles("shop", "example.com/shop", origin{}))
+	must(t, c.writeApp(site{dir: c.dir, name: "shop", module: layout.Module{Path: "example.com/shop", Root: c.dir}}))
 	c.create("go.mod", []byte("module example.com/shop\n"))
 	_, err := c.apply(t.Context().Err)
 	must(t, err)
+	return write(t, c.dir, files)
+}
+
+// write puts files in dir, and returns dir.
+func write(t *testing.T, dir string, files map[string]string) string {
+	t.Helper()
 	for name, content := range files {
-		must(t, os.MkdirAll(filepath.Dir(c.path(name)), 0o755))
-		must(t, os.WriteFile(c.path(name), []byte(content), 0o644))
+		path := filepath.Join(dir, name)
+		must(t, os.MkdirAll(filepath.Dir(path), 0o755))
+		must(t, os.WriteFile(path, []byte(content), 0o644))
 	}
-	return c.dir
+	return dir
 }
 
 // snapshot returns each file's content by name, and "" for each folder.

@@ -1,20 +1,16 @@
 package scaffold
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"path/filepath"
-	"regexp"
+	"os"
+	"slices"
 	"strings"
 
-	"golang.org/x/mod/module"
-
 	"github.com/sbfunc/sbfunc/internal/tool/infra"
-	"github.com/sbfunc/sbfunc/internal/tool/layout"
 )
 
 // Sample holds the files that a new app shares with this repository's own, so
@@ -24,53 +20,79 @@ var Sample fs.FS
 // App describes a new app.
 type App struct {
 	Dir string
-	// Module is the path of its Go module. The default is made from the name of Dir.
+	// Module is the path of a Go module to make for it. Without one, it joins the
+	// module that Dir is in, or else gets a module that is named after Dir.
 	Module string
-	// Source is a checkout or a git URL of sbfunc. Without one, Go is asked for Version.
+	// Main is the folder of the handler's main package, from Dir. The package may exist already.
+	Main string
+	// Source is a checkout or a git URL of sbfunc. Without one, a module that has
+	// sbfunc keeps it, and for any other Go is asked for Version.
 	Source  string
 	Version string
 }
 
-// Init writes a new app, with a line to progress for each slow step. After an
-// error, the folder is as it was.
-func Init(ctx context.Context, a App, progress io.Writer) (Report, error) {
-	dir, err := filepath.Abs(a.Dir)
-	if err != nil {
-		return Report{}, err
-	}
-	name := cmp.Or(strings.Trim(notInAppName.ReplaceAllString(strings.ToLower(filepath.Base(dir)), "-"), "-"), "app")
-	modulePath := cmp.Or(a.Module, defaultModule(name))
-	if err := module.CheckImportPath(modulePath); err != nil || modulePath == library {
-		return Report{}, fmt.Errorf("%q cannot be the path of the app's module: give --module one such as example.com/%s", modulePath, name)
-	}
-	from, err := newOrigin(a.Source, a.Version)
-	if err != nil {
-		return Report{}, err
-	}
+// firstFunction is the one that a new app comes with.
+var firstFunction = Function{Name: "quote", Queue: "%RequestQueue%"}
 
-	c := &changes{dir: dir, main: layout.DefaultMain}
-	if err := errors.Join(c.copySample(name), c.writeOwnFiles(name, modulePath, from)); err != nil {
+// Init writes a new app, with a line to progress for each slow step. After an
+// error, every file is as it was.
+func Init(ctx context.Context, a App, progress io.Writer) (Report, error) {
+	s, err := newSite(a)
+	if err != nil {
 		return Report{}, err
 	}
-	var taken []string
-	for _, file := range append(c.files, change{name: "go.mod"}, change{name: "go.sum"}) {
-		if c.onDisk(file.name) {
-			taken = append(taken, file.name)
-		}
+	from, err := newOrigin(a, s)
+	if err != nil {
+		return Report{}, err
 	}
-	if len(taken) > 0 {
-		return Report{}, fmt.Errorf("%s already has %s, which init would overwrite: choose another folder, or add to an app with sbfunc add", a.Dir, listed(taken))
+	c := &changes{dir: s.dir, main: s.main}
+	if err := c.writeApp(s); err != nil {
+		return Report{}, err
 	}
 
 	fmt.Fprintln(progress, "Getting sbfunc and the modules that it needs.")
-	if err := c.writeModule(ctx, modulePath, from); err != nil {
+	if err := c.writeModule(ctx, s, from); err != nil {
+		return Report{}, err
+	}
+	if err := errors.Join(c.writeReadme(s, from), c.writeDockerfile(s, from), c.writeWorkflow(s, from.remote(ctx, s))); err != nil {
 		return Report{}, err
 	}
 	return c.apply(ctx.Err)
 }
 
-// notInAppName leaves what azd allows in a project's name.
-var notInAppName = regexp.MustCompile(`[^a-z0-9]+`)
+// writeApp plans the files that do not depend on where sbfunc comes from.
+func (c *changes) writeApp(s site) error {
+	if c.onDisk("host.json") {
+		return fmt.Errorf("%s has a host.json, so it is an app already: add to it with sbfunc add", s.dir)
+	}
+	first := newSource(firstFunction, s.module.ImportPath(s.dir))
+	c.addBindings(first.Function, infra.Connection, route{})
+	err := errors.Join(
+		c.copySample(s.name),
+		c.renderPackage(first, "process", "quote"),
+		c.writeMain(first, s.mainChosen),
+		c.addLines(".gitignore", "gitignore", nil),
+		c.addLines(".funcignore", "funcignore", nil),
+	)
+	if err != nil {
+		return err
+	}
+
+	var taken []string
+	for _, file := range append(c.files, change{name: first.Name}) {
+		if file.before == nil && c.onDisk(file.name) {
+			taken = append(taken, file.name)
+		}
+	}
+	if len(taken) > 0 {
+		return fmt.Errorf("%s already has %s, and init overwrites nothing: give it a new folder, which may be inside this one", s.dir, listed(taken))
+	}
+	// Its rule would also change the line ends of any files that are there.
+	if s.goMod == nil && !c.onDisk(".gitattributes") {
+		return c.render(".gitattributes", "gitattributes", nil)
+	}
+	return nil
+}
 
 func listed(names []string) string {
 	const most = 3
@@ -80,17 +102,13 @@ func listed(names []string) string {
 	return strings.Join(names, ", ")
 }
 
-// defaultModule gives the name a host, without which it could clash with a package
-// of the standard library, such as log.
-func defaultModule(name string) string { return "example.com/" + name }
-
 func (c *changes) copySample(name string) error {
 	// The new app has a name of its own, and has the tool as a dependency.
 	adapt := strings.NewReplacer(
 		"name: sbfunc\n", `name: "`+name+"\"\n",
 		"go run ./cmd/sbfunc", "go tool sbfunc",
 		" See docs/deployment.md.", "",
-		"SBFUNC_FUNCTION_TRIGGER_", "SBFUNC_QUOTE_",
+		"SBFUNC_FUNCTION_TRIGGER_", firstFunction.Setting(""),
 	)
 	return fs.WalkDir(Sample, ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
@@ -105,20 +123,18 @@ func (c *changes) copySample(name string) error {
 	})
 }
 
-func (c *changes) writeOwnFiles(name, modulePath string, from origin) error {
-	first := Function{Name: "quote", Queue: "%RequestQueue%"}
-	c.addBindings(first, infra.Connection, route{})
-	s := newSource(first, modulePath)
-	errs := []error{
-		c.renderPackage(s, "process", "quote"),
-		c.render(c.inMain("main.go"), "main.go", s),
-		c.render("README.md", "README.md", map[string]string{"Name": name, "Setup": from.setup()}),
-	}
-	for _, dotFile := range []string{"gitignore", "gitattributes", "funcignore"} {
-		errs = append(errs, c.render("."+dotFile, dotFile, nil))
+// writeReadme keeps any README that the folder has.
+func (c *changes) writeReadme(s site, from origin) error {
+	entries, _ := os.ReadDir(s.dir) // it may not exist yet
+	isReadme := func(e fs.DirEntry) bool { return strings.HasPrefix(strings.ToLower(e.Name()), "readme") }
+	if slices.ContainsFunc(entries, isReadme) {
+		if setup := from.setup(); setup != "" {
+			c.advise("Your README was kept, so tell your teammates this. %s", setup)
+		}
+		return nil
 	}
 	if from.gitURL != "" {
 		c.advise("On another machine, Go must be told where sbfunc is. README.md has the commands.")
 	}
-	return errors.Join(errs...)
+	return c.render("README.md", "README.md", map[string]any{"Name": s.name, "Main": s.main, "Setup": from.setup()})
 }

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/sbfunc/sbfunc/internal/tool/layout"
 )
 
 const checkout = "../../.."
@@ -17,10 +19,10 @@ func TestInitRefusalsLeaveTheFolderAsItWas(t *testing.T) {
 	t.Setenv("GIT_ALLOW_PROTOCOL", "file")
 	t.Setenv("GOMODCACHE", t.TempDir())
 	parent := t.TempDir()
-	must(t, os.WriteFile(filepath.Join(parent, "go.mod"), nil, 0o644))
+	must(t, os.WriteFile(filepath.Join(parent, "azure.yaml"), nil, 0o644))
 	dir := filepath.Join(parent, "new")
 	for want, a := range map[string]App{
-		"already has go.mod":            {Dir: parent, Source: checkout},
+		"already has azure.yaml":        {Dir: parent, Source: checkout},
 		"give --module":                 {Dir: dir, Source: checkout, Module: "my app"},
 		"(devel), is not one":           {Dir: dir, Version: "(devel)"},
 		"v1.0.0+dirty, is not one":      {Dir: dir, Version: "v1.0.0+dirty"},
@@ -46,8 +48,9 @@ func TestANewAppHasThisRepositorysFiles(t *testing.T) {
 func TestARelativeCheckoutStaysRelative(t *testing.T) {
 	dir := t.TempDir()
 	t.Chdir(dir)
-	for source, want := range map[string]string{"sbfunc": "../sbfunc", "app/lib": "./lib", dir: dir} {
-		got, err := origin{checkout: source}.replacement(filepath.Join(dir, "app"))
+	app := filepath.Join(dir, "app")
+	for source, want := range map[string]string{"sbfunc": "../sbfunc", "app/lib": "./lib", dir: dir, filepath.Join(app, "lib"): "./lib"} {
+		got, err := replacement(source, site{module: layout.Module{Root: app}, repository: app})
 		must(t, err)
 		equal(t, got, want)
 	}

@@ -27,12 +27,10 @@ func (c *changes) registerRoute(s source) error {
 	name := program.unusedName(s.Package)
 	entry := strconv.Quote(s.Name) + ": " + name + ".Serve"
 	file := program.appendToOnly("HTTPFunctions", s.Name, entry)
-	if starts := program.callsOf("Start"); file == nil && len(starts) == 1 && len(program.callsOf("WithHTTP")) == 0 {
-		if start := starts[0].node; len(start.Args) > 0 && !start.Ellipsis.IsValid() {
-			file = starts[0].file
-			handler := file.importName(handlerPackage)
-			file.appendArgument(start, handler+".WithHTTP("+handler+".HTTPFunctions{\n"+entry+",\n})")
-		}
+	if file == nil && len(program.callsOf("WithHTTP")) == 0 {
+		file = program.appendOption(func(handler string) string {
+			return handler + ".WithHTTP(" + handler + ".HTTPFunctions{\n" + entry + ",\n})"
+		})
 	}
 	if file != nil {
 		file.addImport(s.importAs(name))
@@ -41,6 +39,29 @@ func (c *changes) registerRoute(s source) error {
 	c.advise("Register the function yourself. In %s, import %s, and pass this to handler.WithHTTP, or have your router call it for %s:\n  handler.HTTPFunctions{%s}",
 		c.main, s.importAs(name), s.Route.Path, entry)
 	return nil
+}
+
+// appendOption adds an option to the one call of handler.Start, or to the one list that such a call spreads,
+// and returns its file, or nil. option is told the name of the handler package there.
+func (p program) appendOption(option func(handler string) string) *goFile {
+	starts := p.callsOf("Start")
+	if len(starts) != 1 || len(starts[0].node.Args) == 0 {
+		return nil
+	}
+	if file, start := starts[0].file, starts[0].node; !start.Ellipsis.IsValid() {
+		file.appendArgument(start, option(file.importName(handlerPackage)))
+		return file
+	}
+	lists := findAll(p, func(file *goFile, literal *ast.CompositeLit) bool {
+		slice, ok := literal.Type.(*ast.ArrayType)
+		return ok && file.refersTo(slice.Elt, handlerPackage, "Option")
+	})
+	if len(lists) != 1 {
+		return nil
+	}
+	file, list := lists[0].file, lists[0].node
+	file.appendExpression(list.Lbrace, list.Elts, list.Rbrace, option(file.importName(handlerPackage)))
+	return file
 }
 
 // appendToOnly adds an entry to the program's literal of one of the handler package's types, and returns

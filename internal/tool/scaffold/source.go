@@ -1,13 +1,14 @@
 package scaffold
 
 import (
-	"bytes"
 	"embed"
 	"errors"
 	"go/token"
 	"go/types"
 	"path"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"text/template"
 
@@ -19,7 +20,22 @@ const library = "github.com/sbfunc/sbfunc"
 //go:embed templates
 var templateFiles embed.FS
 
-var templates = template.Must(template.ParseFS(templateFiles, "templates/*.tmpl"))
+var templates = template.Must(template.New("").Funcs(template.FuncMap{
+	"join":   path.Join,
+	"quote":  strconv.Quote,
+	"word":   shellWord,
+	"github": func(expression string) string { return "${{ " + expression + " }}" },
+}).ParseFS(templateFiles, "templates/*.tmpl"))
+
+var plainWord = regexp.MustCompile(`^[\w./-]+$`)
+
+// shellWord quotes text for a shell or a Dockerfile, if it needs that.
+func shellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
 
 // source is what the templates of a function's Go files are filled in with.
 type source struct {
@@ -37,7 +53,7 @@ func (s source) Entity() string { return s.entity().String() }
 func newSource(f Function, appImportPath string) source {
 	name := strings.ToLower(strings.NewReplacer("-", "", "_", "").Replace(f.Name))
 	// Go gives these names a meaning, or the main package uses them.
-	taken := []string{"main", "init", "documentation", "handler", "http"}
+	taken := []string{"main", "init", "documentation", "handler", "functions", "options", "http"}
 	if token.IsKeyword(name) || types.Universe.Lookup(name) != nil || slices.Contains(taken, name) {
 		name += "func"
 	}
@@ -55,11 +71,16 @@ func (s source) importAs(name string) string {
 // Import returns the line that imports the function's package.
 func (s source) Import() string { return s.importAs(s.Package) }
 
+func fill(templateName string, data any) (string, error) {
+	var text strings.Builder
+	err := templates.ExecuteTemplate(&text, templateName+".tmpl", data)
+	return text.String(), err
+}
+
 // render plans a new file from a template.
 func (c *changes) render(name, templateName string, data any) error {
-	var content bytes.Buffer
-	err := templates.ExecuteTemplate(&content, templateName+".tmpl", data)
-	c.create(name, content.Bytes())
+	text, err := fill(templateName, data)
+	c.create(name, []byte(text))
 	return err
 }
 
