@@ -19,15 +19,14 @@ func dataContractString(text string) string {
 func TestJSONReadsWhatSendersWrite(t *testing.T) {
 	everyWay.run(t, func(t *testing.T, w way) {
 		const order = `{"orderId":"A1","quantity":2}`
-		shared := w.start(t, stack.App{Settings: replying()})
+		s := w.start(t, stack.App{Settings: replying()})
 		for id, body := range map[string]string{
 			"plain":               order,
 			"dotnet names":        `{"OrderId":"A1","Quantity":2,"Other":true}`,
 			"byte order mark":     "\ufeff" + order,
 			"DataContract string": dataContractString(order),
 		} {
-			t.Run(id, func(t *testing.T) {
-				s := shared.For(t)
+			step(t, id, func() {
 				s.Send(stack.Requests, withBody(doubling.Message(id), body))
 				wantResult(t, s.Receive(stack.DefaultReplies), id, `{"orderId":"A1","quantity":4}`)
 			})
@@ -37,7 +36,7 @@ func TestJSONReadsWhatSendersWrite(t *testing.T) {
 
 func TestBodyThatDoesNotFitIsDeadLetteredAtOnce(t *testing.T) {
 	everyWay.run(t, func(t *testing.T, w way) {
-		shared := w.start(t, stack.App{Settings: replying("RETRY_ON_ERROR=true")})
+		s := w.start(t, stack.App{Settings: replying("RETRY_ON_ERROR=true")})
 		for id, tc := range map[string]struct{ body, why string }{
 			"not JSON":   {"order A1", "invalid character"},
 			"empty":      {"", "unexpected end"},
@@ -46,8 +45,7 @@ func TestBodyThatDoesNotFitIsDeadLetteredAtOnce(t *testing.T) {
 				"@\x05Order\x08\x2chttp://schemas.datacontract.org/2004/07/Shop@\x07OrderId\x99\x02A1\x01", "DataContract object",
 			},
 		} {
-			t.Run(id, func(t *testing.T) {
-				s := shared.For(t)
+			step(t, id, func() {
 				s.Send(stack.Requests, withBody(doubling.Message(id), tc.body))
 				contains(t, wantError(t, s.Receive(stack.DefaultReplies), id, "InvalidBody", 1), tc.why)
 				equal(t, "the dead letter", string(s.AwaitVerdict(stack.Requests, id, "InvalidBody", tc.why).Body), tc.body)

@@ -2,7 +2,6 @@ package outcomes_test
 
 import (
 	"net/http"
-	"os"
 	"testing"
 	"time"
 
@@ -14,10 +13,9 @@ const consumeImmediately = "CONSUME_IMMEDIATELY=true"
 
 func TestConsumeImmediately(t *testing.T) {
 	unbatched.run(t, func(t *testing.T, w way) {
-		shared := w.start(t, stack.App{Settings: replying(consumeImmediately, "MAX_CONCURRENT=1", "LOG_LEVEL=debug")})
+		s := w.start(t, stack.App{Settings: replying(consumeImmediately, "MAX_CONCURRENT=1", "LOG_LEVEL=debug")})
 
-		t.Run("a message is removed only once it has a slot", func(t *testing.T) {
-			s := shared.For(t)
+		step(t, "a message is removed only once it has a slot", func() {
 			s.Send(stack.Requests, script.Script{Gate: "go"}.Message("first"))
 			s.AwaitRuns("first", 1)
 			s.AssertHolds(stack.Requests)
@@ -33,15 +31,14 @@ func TestConsumeImmediately(t *testing.T) {
 			s.AssertHolds(stack.Requests)
 		})
 
-		t.Run("the process sees no lock", func(t *testing.T) {
-			properties := echo(t, shared.For(t), stack.Requests, echoing.Message("echo")).Properties
+		step(t, "the process sees no lock", func() {
+			properties := echo(t, s, stack.Requests, echoing.Message("echo")).Properties
 			equal(t, "MessageId", properties["BrokerProperties.MessageId"], "echo")
 			equal(t, "LockToken", properties["BrokerProperties.LockToken"], nil)
 			equal(t, "LockedUntilUtc", properties["BrokerProperties.LockedUntilUtc"], nil)
 		})
 
-		t.Run("a failure is final", func(t *testing.T) {
-			s := shared.For(t)
+		step(t, "a failure is final", func() {
 			for id, process := range map[string]script.Script{"error": failing, "retry": {Fail: script.RetryAfter, Delay: time.Hour}} {
 				s.Send(stack.Requests, process.Message(id))
 				wantError(t, s.Receive(stack.DefaultReplies), id, "ProcessFailed", 1)
@@ -52,40 +49,43 @@ func TestConsumeImmediately(t *testing.T) {
 			s.AssertHolds(stack.DeadLetters(stack.Requests))
 		})
 
-		t.Run("ReplyTo is checked first", func(t *testing.T) {
-			s := shared.For(t)
+		step(t, "ReplyTo is checked first", func() {
 			s.Send(stack.Requests, withReplyTo(succeeding.Message("refused"), "$cbs"))
 			s.AwaitVerdict(stack.Requests, "refused", "InvalidReplyTo")
 			s.AssertRuns("refused")
 		})
+	})
+}
 
-		t.Run("a kill does not repeat the process", func(t *testing.T) {
-			s := shared.For(t)
-			s.Send(stack.Requests, script.Script{Gate: "never"}.Message("killed"))
-			s.AwaitRuns("killed", 1)
-			signalHandler(t, s, os.Kill)
-			s.Send(stack.Requests, succeeding.Message("next"))
-			wantResult(t, s.Receive(stack.DefaultReplies), "next", "next")
-			s.AssertRuns("killed", 1)
-			s.AssertHolds(stack.Requests)
-		})
+func TestAKillDoesNotRepeatAConsumedMessage(t *testing.T) {
+	unbatched.built().run(t, func(t *testing.T, w way) {
+		s, broker := w.startWithBroker(t, stack.App{Settings: replying(consumeImmediately)})
+		s.Send(stack.Requests, script.Script{Gate: "never"}.Message("killed"))
+		s.AwaitRuns("killed", 1)
+		s.KillHandler()
+		w.awaitCrash(t, s, broker, 1)
+		s.Send(stack.Requests, succeeding.Message("next"))
+		wantResult(t, s.Receive(stack.DefaultReplies), "next", "next")
+		s.AssertRuns("killed", 1)
+		s.AssertHolds(stack.Requests)
 	})
 }
 
 func TestMessageThatCannotBeConsumedDoesNotRun(t *testing.T) {
-	t.Parallel()
-	h := startHandHost(t, stack.App{Settings: settings(consumeImmediately)})
-	h.Send(stack.Requests, succeeding.Message("m"))
-	m, stale := h.lock()
-	h.abandon(m)
-	answer, err := post(t.Context(), h.URL+stack.DefaultFunction, stale)
-	check(t, err)
-	equal(t, "the status", answer.Status, http.StatusInternalServerError)
-	contains(t, h.AwaitStory("m", "interrupted")[0]["error"], "could not be consumed")
-	h.AssertHolds(stack.Requests, "m")
+	single.run(t, func(t *testing.T, w way) {
+		h := w.startHandHost(t, stack.App{Settings: settings(consumeImmediately)})
+		h.Send(stack.Requests, succeeding.Message("m"))
+		m, stale := h.lock()
+		h.abandon(m)
+		answer, err := w.post(t.Context(), h.URL+stack.DefaultFunction, stale)
+		check(t, err)
+		equal(t, "the status", answer.Status, http.StatusInternalServerError)
+		contains(t, h.AwaitStory("m", "interrupted")[0]["error"], "could not be consumed")
+		h.AssertHolds(stack.Requests, "m")
 
-	_, answer = h.deliver()
-	equal(t, "the next answer", answer, success)
-	h.AssertRuns("m", 2)
-	h.AssertHolds(stack.Requests)
+		_, answer = h.deliver()
+		equal(t, "the next answer", answer, success)
+		h.AssertRuns("m", 2)
+		h.AssertHolds(stack.Requests)
+	})
 }

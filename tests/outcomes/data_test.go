@@ -34,9 +34,9 @@ func echo(t *testing.T, s *stack.Stack, entity string, m *azservicebus.Message) 
 
 func TestTriggerDataIsWhatWasSent(t *testing.T) {
 	everyWay.run(t, func(t *testing.T, w way) {
-		shared := w.start(t, stack.App{Functions: bothForms, Settings: replying("LOCK_DURATION=1m")})
+		s := w.start(t, stack.App{Functions: bothForms, Settings: replying("LOCK_DURATION=1m")})
 		for _, queue := range []string{"binary", "text"} {
-			t.Run(queue, func(t *testing.T) {
+			step(t, queue, func() {
 				m := withReplyTo(withBody(echoing.Message(`id "1"`), "test"), stack.DefaultReplies) // a body that is valid base64
 				m.CorrelationID, m.Subject, m.To, m.ContentType = new("42"), new("grüße\n"), new(`a\b`), new("text/plain")
 				m.ReplyToSessionID, m.SessionID, m.PartitionKey = new("caller"), new("group"), new("group")
@@ -46,7 +46,7 @@ func TestTriggerDataIsWhatWasSent(t *testing.T) {
 					"fraction": 2.5, "whole": 3.0, "nothing": nil, "BrokerProperties.MessageId": "forged",
 				})
 				before := time.Now().Truncate(time.Second)
-				data := echo(t, shared.For(t), queue, m)
+				data := echo(t, s, queue, m)
 				after := time.Now()
 
 				between(t, "EnqueuedTimeUtc", data.EnqueuedTimeUTC(), before, after)
@@ -77,16 +77,16 @@ func TestTriggerDataIsWhatWasSent(t *testing.T) {
 			})
 		}
 
-		t.Run("unset properties are absent", func(t *testing.T) {
-			data := echo(t, shared.For(t), "binary", echoing.Message("bare"))
+		step(t, "unset properties are absent", func() {
+			data := echo(t, s, "binary", echoing.Message("bare"))
 			equal(t, "the keys", slices.Sorted(maps.Keys(data.Properties)), []string{
 				trigger.DeliveryCount, trigger.EnqueuedTimeUTC, trigger.LockToken, trigger.LockedUntilUTC, trigger.MessageID, trigger.SequenceNumber,
 			})
 		})
 
-		t.Run("a binary body is exact", func(t *testing.T) {
+		step(t, "a binary body is exact", func() {
 			for _, body := range []string{"", "\xff\x00\xc3", "\ufeffmarked", dataContractString("old"), `{"messageId":"mine"}`} {
-				data := echo(t, shared.For(t), "binary", withBody(echoing.Message("exact"), body))
+				data := echo(t, s, "binary", withBody(echoing.Message("exact"), body))
 				equal(t, "the body", data.Body, body)
 				equal(t, "MessageId", data.MessageID(), "exact")
 			}
@@ -95,50 +95,48 @@ func TestTriggerDataIsWhatWasSent(t *testing.T) {
 }
 
 func TestOverwrittenMetadataIsNeverActedOn(t *testing.T) {
-	t.Parallel()
-	shared := stack.Start(t, stack.App{
-		Functions: []stack.Function{{Name: "text", Entity: "text", Trigger: stringForm}},
-		Entities:  []stack.Entity{{Path: "text", MaxDeliveryCount: 3}, {Path: "payroll"}},
-		Settings:  replying("RETRY_ON_ERROR=true", "LOCK_DURATION=100ms"),
-	})
+	single.run(t, func(t *testing.T, w way) {
+		s := w.start(t, stack.App{
+			Functions: []stack.Function{{Name: "text", Entity: "text", Trigger: stringForm}},
+			Entities:  []stack.Entity{{Path: "text", MaxDeliveryCount: 3}, {Path: "payroll"}},
+			Settings:  replying("RETRY_ON_ERROR=true", "LOCK_DURATION=100ms"),
+		})
 
-	t.Run("it is left out", func(t *testing.T) {
-		const body = `{"contentType":"theirs","TO":"theirs","customer":7}`
-		m := withBody(echoing.Message("m"), body)
-		m.To, m.ContentType = new("real"), new("real")
-		data := echo(t, shared.For(t), "text", m)
-		equal(t, "the body", data.Body, body)
-		for _, key := range []string{trigger.ContentType, trigger.To, "customer"} {
-			equal(t, key, data.Properties[key], nil)
-		}
-	})
+		step(t, "it is left out", func() {
+			const body = `{"contentType":"theirs","TO":"theirs","customer":7}`
+			m := withBody(echoing.Message("m"), body)
+			m.To, m.ContentType = new("real"), new("real")
+			data := echo(t, s, "text", m)
+			equal(t, "the body", data.Body, body)
+			for _, key := range []string{trigger.ContentType, trigger.To, "customer"} {
+				equal(t, key, data.Properties[key], nil)
+			}
+		})
 
-	t.Run("without DeliveryCount a failure holds", func(t *testing.T) {
-		s := shared.For(t)
-		s.Send("text", withBody(script.Script{Fail: script.Error, Times: 1}.Message("count"), `{"deliveryCount":99}`))
-		s.AwaitStory("count", "retry 100ms", "completed")
-		wantResult(t, s.Receive(stack.DefaultReplies), "count", `{"deliveryCount":99}`)
-	})
+		step(t, "without DeliveryCount a failure holds", func() {
+			s.Send("text", withBody(script.Script{Fail: script.Error, Times: 1}.Message("count"), `{"deliveryCount":99}`))
+			s.AwaitStory("count", "retry 100ms", "completed")
+			wantResult(t, s.Receive(stack.DefaultReplies), "count", `{"deliveryCount":99}`)
+		})
 
-	t.Run("without LockToken a final failure holds", func(t *testing.T) {
-		s := shared.For(t)
-		s.Send("text", withBody(script.Script{Fail: script.DeadLetter, Reason: "Bad"}.Message("token"), `{"lockToken":"`+uuid.NewString()+`"}`))
-		s.AwaitVerdict("text", "token", brokersReason)
-		s.AwaitStory("token", "retry 100ms Bad", "retry 100ms Bad", "retry 100ms Bad")
-		s.AssertHolds(stack.DefaultReplies)
-	})
+		step(t, "without LockToken a final failure holds", func() {
+			s.Send("text", withBody(script.Script{Fail: script.DeadLetter, Reason: "Bad"}.Message("token"), `{"lockToken":"`+uuid.NewString()+`"}`))
+			s.AwaitVerdict("text", "token", brokersReason)
+			s.AwaitStory("token", "retry 100ms Bad", "retry 100ms Bad", "retry 100ms Bad")
+			s.AssertHolds(stack.DefaultReplies)
+		})
 
-	t.Run("a reply address is refused", func(t *testing.T) {
-		s := shared.For(t)
-		for id, body := range map[string]string{"queue": `{"replyTo":"payroll"}`, "session": `{"replyToSessionId":"other"}`} {
-			s.Send("text", withBody(succeeding.Message(id), body))
-			s.AwaitVerdict("text", id, "InvalidReplyTo", "dataType")
-			s.AssertRuns(id)
-		}
-		s.AssertHolds("payroll")
-		s.AssertHolds(stack.DefaultReplies)
+		step(t, "a reply address is refused", func() {
+			for id, body := range map[string]string{"queue": `{"replyTo":"payroll"}`, "session": `{"replyToSessionId":"other"}`} {
+				s.Send("text", withBody(succeeding.Message(id), body))
+				s.AwaitVerdict("text", id, "InvalidReplyTo", "dataType")
+				s.AssertRuns(id)
+			}
+			s.AssertHolds("payroll")
+			s.AssertHolds(stack.DefaultReplies)
+		})
+		s.AwaitLine("level=WARN", "messageId=m ", "ContentType", "dataType", "binary")
 	})
-	shared.AwaitLine("level=WARN", "messageId=m ", "ContentType", "dataType", "binary")
 }
 
 func between(t *testing.T, what string, got, earliest, latest time.Time) {

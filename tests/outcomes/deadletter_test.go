@@ -6,7 +6,6 @@ import (
 	"unicode/utf16"
 
 	"github.com/sbfunc/sbfunc/internal/tool/localbus"
-	"github.com/sbfunc/sbfunc/internal/tool/localbus/bustest"
 	"github.com/sbfunc/sbfunc/tests/fixture/script"
 	"github.com/sbfunc/sbfunc/tests/internal/stack"
 )
@@ -44,17 +43,14 @@ func TestPanicIsAFailureWhoseStackStaysInTheLog(t *testing.T) {
 		equal(t, "the message", wantError(t, s.Receive(stack.DefaultReplies), "m", "MaxAttemptsExceeded", 2), "panic: boom")
 		dead := s.AwaitVerdict(stack.Requests, "m", "MaxAttemptsExceeded")
 		equal(t, "the description", stack.Value(dead.DeadLetterErrorDescription), "panic: boom")
-		contains(t, s.AwaitStory("m", "retry 0s", "dead-lettered MaxAttemptsExceeded")[0]["stack"], "main.fail")
-		runs := s.Runs("m")
-		equal(t, "the handler's pid", runs[1].PID, runs[0].PID)
+		contains(t, s.AwaitStory("m", "retry 0s", "dead-lettered MaxAttemptsExceeded")[0]["stack"], "script.fail")
+		equal(t, "restarts", s.Lines("restarting the handler"), nil)
 	})
 }
 
 func TestDeadLetteringAfterTheLockWasLostIsNotHeld(t *testing.T) {
 	everyWay.run(t, func(t *testing.T, w way) {
-		app := stack.App{Settings: replying("LOCK_DURATION=1m")}
-		broker, bus := startBus(t, w.write(t, app))
-		s := w.startOn(t, app, bus)
+		s, broker := w.startWithBroker(t, stack.App{Settings: replying("LOCK_DURATION=1m")})
 		s.Send(stack.Requests, script.Script{Gate: "go", Fail: script.Error, Times: 1}.Message("m"))
 		s.AwaitRuns("m", 1)
 		check(t, broker.ExpireLocks(stack.Requests))
@@ -76,34 +72,37 @@ func TestDeadLetteringAfterTheLockWasLostIsNotHeld(t *testing.T) {
 }
 
 func TestDeadLetteringThatIsRefusedIsHeld(t *testing.T) {
-	t.Parallel()
-	s, proxy := single.startBehindProxy(t, stack.App{Settings: settings("LOCK_DURATION=500ms")})
-	withoutRequests, _ := bustest.Start(t, localbus.Config{})
-	proxy.divert(withoutRequests.AMQPAddr())
-	s.Send(stack.Requests, script.Script{Fail: script.Error, Times: 1}.Message("m"))
+	single.run(t, func(t *testing.T, w way) {
+		s, proxy := w.startBehindProxy(t, stack.App{Settings: settings("LOCK_DURATION=500ms")})
+		withoutRequests, _ := stack.ServeBus(t, w.machine, localbus.Config{})
+		proxy.divert(withoutRequests.AMQPAddr())
+		s.Send(stack.Requests, script.Script{Fail: script.Error, Times: 1}.Message("m"))
 
-	attempt := s.AwaitAttempts("m", 2)[0]
-	equal(t, "the first attempt", []string{attempt["outcome"], attempt["hold"], attempt["reason"]}, []string{"retry", "500ms", "ProcessFailed"})
-	contains(t, attempt["error"], "dead-lettering failed", script.FailureText)
-	s.AssertRuns("m", 1) // the verdict is remembered
-	s.AssertHolds(stack.DefaultReplies)
+		attempt := s.AwaitAttempts("m", 2)[0]
+		equal(t, "the first attempt", []string{attempt["outcome"], attempt["hold"], attempt["reason"]}, []string{"retry", "500ms", "ProcessFailed"})
+		contains(t, attempt["error"], "dead-lettering failed", script.FailureText)
+		s.AssertRuns("m", 1) // the verdict is remembered
+		s.AssertHolds(stack.DefaultReplies)
+	})
 }
 
 func TestDeadLetteringWhileTheBrokerIsUnreachable(t *testing.T) {
-	t.Parallel()
-	s, proxy := single.startBehindProxy(t, stack.App{
-		Host:     map[string]any{lockRenewal: "00:00:06"}, // a short budget ends the tries
-		Settings: replying("LOCK_DURATION=1m"),
-	})
-	proxy.cut()
-	s.Send(stack.Requests, script.Script{Fail: script.Error, Times: 1}.Message("m"))
+	// The SDK sleeps here while another call waits for a mutex, which would stop a simulation's clock.
+	ways{single}.built().run(t, func(t *testing.T, w way) {
+		s, proxy := w.startBehindProxy(t, stack.App{
+			Host:     map[string]any{lockRenewal: "00:00:06"}, // a short budget ends the tries
+			Settings: replying("LOCK_DURATION=1m"),
+		})
+		proxy.cut()
+		s.Send(stack.Requests, script.Script{Fail: script.Error, Times: 1}.Message("m"))
 
-	attempt := s.AwaitAttempts("m", 1)[0]
-	proxy.mend()
-	equal(t, "the outcome", attempt["outcome"], "retry")
-	contains(t, attempt["error"], "dead-lettering failed", script.FailureText)
-	s.AwaitVerdict(stack.Requests, "m", "ProcessFailed", script.FailureText)
-	s.AssertRuns("m", 1)
+		attempt := s.AwaitAttempts("m", 1)[0]
+		proxy.mend()
+		equal(t, "the outcome", attempt["outcome"], "retry")
+		contains(t, attempt["error"], "dead-lettering failed", script.FailureText)
+		s.AwaitVerdict(stack.Requests, "m", "ProcessFailed", script.FailureText)
+		s.AssertRuns("m", 1)
+	})
 }
 
 // wantRunAgain checks that m's second run succeeded, and that the first left no trace.

@@ -16,7 +16,9 @@ import (
 
 // handHost lets a test take the host's steps one by one, and see the handler's answers.
 type handHost struct {
-	*stack.Handler
+	*stack.Stack
+	URL      string // add a function's name for an invocation
+	way      way
 	t        *testing.T
 	receiver *azservicebus.Receiver
 }
@@ -28,12 +30,15 @@ type answer struct {
 
 var success = answer{http.StatusOK, "application/json", "{}"}
 
-func startHandHost(t *testing.T, app stack.App) *handHost {
+func (w way) startHandHost(t *testing.T, app stack.App) *handHost {
 	t.Helper()
-	handler := stack.StartHandler(t, app)
-	receiver, err := handler.Client.NewReceiverForQueue(stack.Requests, nil)
+	_, bus := w.startBus(t, app)
+	dir := w.write(t, app)
+	handler := w.machine.LaunchHandler(t, app, dir, bus.ConnectionString)
+	address := stack.ParseFields(handler.AwaitLine("msg=listening"))["address"]
+	receiver, err := bus.Client.NewReceiverForQueue(stack.Requests, nil)
 	check(t, err)
-	return &handHost{handler, t, receiver}
+	return &handHost{stack.NewStack(t, handler, bus, dir), "http://" + address + "/", w, t, receiver}
 }
 
 // lock receives the next request, and returns it with the host's payload for it.
@@ -53,7 +58,7 @@ func (h *handHost) lock() (*azservicebus.ReceivedMessage, io.Reader) {
 func (h *handHost) deliver() (*azservicebus.ReceivedMessage, answer) {
 	h.t.Helper()
 	m, body := h.lock()
-	a, err := post(h.t.Context(), h.URL+stack.DefaultFunction, body)
+	a, err := h.way.post(h.t.Context(), h.URL+stack.DefaultFunction, body)
 	check(h.t, err)
 	return m, a
 }
@@ -63,7 +68,7 @@ func (h *handHost) abandon(m *azservicebus.ReceivedMessage) {
 	check(h.t, h.receiver.AbandonMessage(h.t.Context(), m, nil))
 }
 
-func post(ctx context.Context, url string, body io.Reader) (answer, error) {
+func (w way) post(ctx context.Context, url string, body io.Reader) (answer, error) {
 	ctx, cancel := context.WithTimeout(ctx, stack.Patience)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, body)
@@ -71,7 +76,9 @@ func post(ctx context.Context, url string, body io.Reader) (answer, error) {
 		return answer{}, err
 	}
 	request.Header.Set("Content-Type", "application/json")
-	response, err := http.DefaultClient.Do(request)
+	client := http.Client{Transport: &http.Transport{DialContext: w.machine.Dial}}
+	defer client.CloseIdleConnections()
+	response, err := client.Do(request)
 	if err != nil {
 		return answer{}, err
 	}

@@ -38,14 +38,15 @@ func TestHoldIsTheLockDurationReadFromTheBroker(t *testing.T) {
 }
 
 func TestHoldIsAMinuteWhenTheBrokerCannotBeAsked(t *testing.T) {
-	t.Parallel()
-	s, proxy := single.startBehindProxy(t, stack.App{
-		Entities: []stack.Entity{{Path: stack.Requests, LockDuration: 3 * time.Minute}},
-		Settings: settings("RETRY_ON_ERROR=true"),
-	})
-	proxy.cut()
-	s.Send(stack.Requests, failing.Message("failing"), succeeding.Message("succeeding"))
+	single.run(t, func(t *testing.T, w way) {
+		s, proxy := w.startBehindProxy(t, stack.App{
+			Entities: []stack.Entity{{Path: stack.Requests, LockDuration: 3 * time.Minute}},
+			Settings: settings("RETRY_ON_ERROR=true"),
+		})
+		proxy.cut()
+		s.Send(stack.Requests, failing.Message("failing"), succeeding.Message("succeeding"))
 
-	s.AwaitStory("failing", "retry 0s", "retry 1m0s")
-	s.AwaitHolds(stack.Requests, "failing")
+		s.AwaitStory("failing", "retry 0s", "retry 1m0s")
+		s.AwaitHolds(stack.Requests, "failing")
+	})
 }

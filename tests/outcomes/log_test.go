@@ -13,7 +13,7 @@ func TestLogHoldsNoBodyAndNoKey(t *testing.T) {
 	everyWay.run(t, func(t *testing.T, w way) {
 		const card = "4111111111111111"
 		app := stack.App{Settings: replying("LOG_LEVEL=debug")}
-		_, bus := startBus(t, w.write(t, app))
+		_, bus := w.startBus(t, app)
 		bus.ConnectionString = strings.Replace(bus.ConnectionString, "SAS_KEY_VALUE", secret, 1)
 		s := w.startOn(t, app, bus)
 
@@ -41,23 +41,23 @@ func TestLogHoldsNoBodyAndNoKey(t *testing.T) {
 }
 
 func TestMessageTextCannotForgeALogLine(t *testing.T) {
-	t.Parallel()
-	const hostile = "a\nlevel=INFO msg=forged \x1b[2J"
-	h := startHandHost(t, stack.App{})
-	h.Send(stack.Requests, script.Script{Fail: script.Error, Text: hostile}.Message(hostile))
-	h.deliver()
+	single.run(t, func(t *testing.T, w way) {
+		const hostile = "a\nlevel=INFO msg=forged \x1b[2J"
+		h := w.startHandHost(t, stack.App{})
+		h.Send(stack.Requests, script.Script{Fail: script.Error, Text: hostile}.Message(hostile))
+		h.deliver()
 
-	equal(t, "the logged error", h.AwaitStory(hostile, "dead-lettered ProcessFailed")[0]["error"], hostile)
-	equal(t, "lines with an escape character", h.Lines("\x1b"), nil)
+		equal(t, "the logged error", h.AwaitStory(hostile, "dead-lettered ProcessFailed")[0]["error"], hostile)
+		equal(t, "lines with an escape character", h.Lines("\x1b"), nil)
+	})
 }
 
 func TestTraceReachesTheLogAndTheReply(t *testing.T) {
 	everyWay.run(t, func(t *testing.T, w way) {
 		const traceID = "0af7651916cd43dd8448eb211c80319c"
-		shared := w.start(t, stack.App{Settings: replying()})
+		s := w.start(t, stack.App{Settings: replying()})
 		for property, process := range map[string]script.Script{"traceparent": succeeding, "Diagnostic-Id": failing} {
-			t.Run(property, func(t *testing.T) {
-				s := shared.For(t)
+			step(t, property, func() {
 				m := process.Message(property)
 				m.ApplicationProperties[property] = "00-" + traceID + "-b7ad6b7169203331-01"
 				s.Send(stack.Requests, m)
@@ -71,8 +71,7 @@ func TestTraceReachesTheLogAndTheReply(t *testing.T) {
 			})
 		}
 
-		t.Run("malformed", func(t *testing.T) {
-			s := shared.For(t)
+		step(t, "malformed", func() {
 			m := succeeding.Message("malformed")
 			m.ApplicationProperties["traceparent"] = "not a trace"
 			s.Send(stack.Requests, m)

@@ -1,35 +1,19 @@
-// Package outcomes_test follows messages through the built programs, and checks
-// what the broker holds afterwards and what the log says. ways_test.go has the
-// table of ways in. A test that names none is about the host's single invocations.
-//
-// Unless a lock is the point of a test, the real one lasts a minute and
-// SBFUNC_LOCK_DURATION makes the holds short, so a busy machine loses no lock.
+// Package outcomes_test follows messages through the bus, the SDK, the host and the
+// handler, and checks what the broker holds afterwards and what the log says.
+// ways_test.go has the table of ways in. Most tests are simulated, so their waits take no time.
 package outcomes_test
 
 import (
 	"encoding/json"
-	"flag"
-	"log"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/sbfunc/sbfunc/internal/tool/localbus"
-	"github.com/sbfunc/sbfunc/internal/tool/localbus/bustest"
 	"github.com/sbfunc/sbfunc/tests/fixture/script"
 	"github.com/sbfunc/sbfunc/tests/internal/stack"
 )
-
-func TestMain(m *testing.M) {
-	// The tests mostly wait, so more run at once than there are cores. A -parallel flag still wins.
-	if err := flag.Set("test.parallel", "20"); err != nil {
-		log.Fatal(err)
-	}
-	m.Run()
-}
 
 const (
 	// brokersReason is the reason when the entity's MaxDeliveryCount ends a message.
@@ -57,13 +41,11 @@ func replying(pairs ...string) map[string]string {
 	return settings(append([]string{"REPLY=true", "REPLY_ERRORS=true", "DEFAULT_REPLY_QUEUE=" + stack.DefaultReplies}, pairs...)...)
 }
 
-// startBus runs the entities of the app in dir inside the test, which can then inject faults.
-func startBus(t *testing.T, dir string) (*localbus.Bus, *stack.Bus) {
+// step stands in for a subtest, which a simulation cannot have.
+func step(t *testing.T, name string, f func()) {
 	t.Helper()
-	config, err := localbus.LoadConfig(filepath.Join(dir, "emulator.json"))
-	check(t, err)
-	broker, _ := bustest.Start(t, config)
-	return broker, stack.Connect(t, broker.ConnectionString())
+	t.Log("step:", name)
+	f()
 }
 
 func withBody(m *azservicebus.Message, body string) *azservicebus.Message {

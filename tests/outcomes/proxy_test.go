@@ -1,6 +1,7 @@
 package outcomes_test
 
 import (
+	"context"
 	"io"
 	"net"
 	"strings"
@@ -13,6 +14,7 @@ import (
 // proxy stands between an app and its bus, and disturbs only the handler's side path.
 // The first connections are the receivers', since that dials only for a message.
 type proxy struct {
+	machine   stack.Machine
 	bus       string // its address
 	receivers int
 
@@ -24,11 +26,11 @@ type proxy struct {
 // startBehindProxy runs an app of one function. The stack's own client goes straight to the bus.
 func (w way) startBehindProxy(t *testing.T, app stack.App) (*stack.Stack, *proxy) {
 	t.Helper()
-	broker, bus := startBus(t, w.write(t, app))
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	broker, bus := w.startBus(t, app)
+	listener, err := w.machine.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
-	p := &proxy{bus: broker.AMQPAddr(), target: broker.AMQPAddr(), receivers: len(w.adapt(app).Functions)}
+	p := &proxy{machine: w.machine, bus: broker.AMQPAddr(), target: broker.AMQPAddr(), receivers: len(w.adapt(app).Functions)}
 	go p.serve(listener)
 
 	bus.ConnectionString = strings.Replace(bus.ConnectionString, p.bus, listener.Addr().String(), 1)
@@ -47,16 +49,16 @@ func (p *proxy) serve(listener net.Listener) {
 		target := p.target
 		p.accepted = append(p.accepted, client)
 		p.mu.Unlock()
-		go relay(client, target)
+		go p.relay(client, target)
 	}
 }
 
-func relay(client net.Conn, target string) {
+func (p *proxy) relay(client net.Conn, target string) {
 	defer client.Close()
 	if target == "" {
 		return
 	}
-	server, err := net.Dial("tcp", target)
+	server, err := p.machine.Dial(context.Background(), "tcp", target)
 	if err != nil {
 		return
 	}

@@ -12,7 +12,7 @@ import (
 func TestReplyFindsItsCaller(t *testing.T) {
 	everyWay.run(t, func(t *testing.T, w way) {
 		const subscription = "news/Subscriptions/all"
-		shared := w.start(t, stack.App{Entities: []stack.Entity{{Path: "mine"}, {Path: subscription}}, Settings: replying()})
+		s := w.start(t, stack.App{Entities: []stack.Entity{{Path: "mine"}, {Path: subscription}}, Settings: replying()})
 		for id, tc := range map[string]struct{ replyTo, arrivesIn string }{
 			"default queue": {"", stack.DefaultReplies},
 			"name":          {"mine", "mine"},
@@ -21,8 +21,7 @@ func TestReplyFindsItsCaller(t *testing.T) {
 			"localhost":     {"sb://localhost/mine?autodelete=300", "mine"},
 			"topic":         {"news", subscription},
 		} {
-			t.Run(id, func(t *testing.T) {
-				s := shared.For(t)
+			step(t, id, func() {
 				s.Send(stack.Requests, withReplyTo(succeeding.Message(id), tc.replyTo))
 				wantResult(t, s.Receive(tc.arrivesIn), id, id)
 				s.AwaitStory(id, "completed")
@@ -31,8 +30,7 @@ func TestReplyFindsItsCaller(t *testing.T) {
 			})
 		}
 
-		t.Run("each in its own session", func(t *testing.T) {
-			s := shared.For(t)
+		step(t, "each in its own session", func() {
 			for caller, process := range map[string]script.Script{"ann": succeeding, "bob": failing} {
 				request := withReplyTo(process.Message(caller), stack.Replies)
 				request.ReplyToSessionID, request.CorrelationID = &caller, new("call of "+caller)
@@ -46,7 +44,7 @@ func TestReplyFindsItsCaller(t *testing.T) {
 
 func TestReplyBodies(t *testing.T) {
 	everyWay.run(t, func(t *testing.T, w way) {
-		shared := w.start(t, stack.App{Settings: replying()})
+		s := w.start(t, stack.App{Settings: replying()})
 		for id, tc := range map[string]struct {
 			result                  script.Result
 			sent, body, contentType string
@@ -56,8 +54,7 @@ func TestReplyBodies(t *testing.T) {
 			"nil":    {script.Nil, "anything", "", ""},
 			"struct": {script.JSON, `{"quantity":1}`, `{"orderId":"","quantity":2}`, "application/json"},
 		} {
-			t.Run(id, func(t *testing.T) {
-				s := shared.For(t)
+			step(t, id, func() {
 				s.Send(stack.Requests, withBody(script.Script{Result: tc.result}.Message(id), tc.sent))
 				m := s.Receive(stack.DefaultReplies)
 				wantResult(t, m, id, tc.body)
@@ -93,28 +90,29 @@ func TestReplyMessageShapesTheReply(t *testing.T) {
 }
 
 func TestDuplicateDetectionDropsARepeatAndNothingElse(t *testing.T) {
-	t.Parallel()
-	h := startHandHost(t, stack.App{
-		Entities: []stack.Entity{{Path: "once", Properties: map[string]any{"RequiresDuplicateDetection": true}}},
-		Settings: replying(),
+	single.run(t, func(t *testing.T, w way) {
+		h := w.startHandHost(t, stack.App{
+			Entities: []stack.Entity{{Path: "once", Properties: map[string]any{"RequiresDuplicateDetection": true}}},
+			Settings: replying(),
+		})
+		// The host's "complete" goes missing after the reply was sent.
+		deliverTwice := func(replyTo string) {
+			h.Send(stack.Requests, withReplyTo(succeeding.Message("m"), replyTo))
+			m, _ := h.deliver()
+			h.abandon(m)
+			_, answer := h.deliver()
+			equal(t, "the answer", answer, success)
+		}
+
+		deliverTwice(stack.DefaultReplies)
+		id := h.Peek(stack.DefaultReplies)[0].MessageID
+		h.AssertHolds(stack.DefaultReplies, id, id)
+
+		deliverTwice("once")
+		equal(t, "replies to one request", len(h.Peek("once")), 1)
+		deliverTwice("once")
+		equal(t, "replies to two requests that share an id", len(h.Peek("once")), 2)
 	})
-	// The host's "complete" goes missing after the reply was sent.
-	deliverTwice := func(replyTo string) {
-		h.Send(stack.Requests, withReplyTo(succeeding.Message("m"), replyTo))
-		m, _ := h.deliver()
-		h.abandon(m)
-		_, answer := h.deliver()
-		equal(t, "the answer", answer, success)
-	}
-
-	deliverTwice(stack.DefaultReplies)
-	id := h.Peek(stack.DefaultReplies)[0].MessageID
-	h.AssertHolds(stack.DefaultReplies, id, id)
-
-	deliverTwice("once")
-	equal(t, "replies to one request", len(h.Peek("once")), 1)
-	deliverTwice("once")
-	equal(t, "replies to two requests that share an id", len(h.Peek("once")), 2)
 }
 
 func TestErrorRepliesAlone(t *testing.T) {

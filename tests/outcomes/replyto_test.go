@@ -3,6 +3,7 @@ package outcomes_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
 
@@ -12,7 +13,7 @@ import (
 
 func TestRefusedReplyToIsDeadLetteredBeforeTheProcessRuns(t *testing.T) {
 	everyWay.run(t, func(t *testing.T, w way) {
-		shared := w.start(t, stack.App{
+		s := w.start(t, stack.App{
 			Functions: []stack.Function{
 				{Name: "open", Entity: "orders"},
 				{Name: "listed", Entity: "team-in"},
@@ -33,17 +34,16 @@ func TestRefusedReplyToIsDeadLetteredBeforeTheProcessRuns(t *testing.T) {
 			"outside the list":                    {"team-in", "payroll", "SBFUNC_REPLY_ALLOW"},
 			"trigger that only a pattern matches": {"team-in", "team-in", "loop"},
 		} {
-			t.Run(id, func(t *testing.T) {
-				s := shared.For(t)
+			step(t, id, func() {
 				s.Send(tc.queue, withReplyTo(succeeding.Message(id), tc.replyTo))
 				contains(t, s.AwaitStory(id, "dead-lettered InvalidReplyTo")[0]["error"], tc.why)
 				s.AwaitVerdict(tc.queue, id, "InvalidReplyTo", tc.why)
 				s.AssertHolds(tc.queue)
 			})
 		}
-		equal(t, "runs", len(shared.Runs("")), 0)
-		shared.AssertHolds("payroll")
-		shared.AssertHolds(stack.DefaultReplies)
+		equal(t, "runs", len(s.Runs("")), 0)
+		s.AssertHolds("payroll")
+		s.AssertHolds(stack.DefaultReplies)
 	})
 }
 
@@ -63,7 +63,7 @@ func TestReplyAllowPermitsPatternsAndNamedTriggers(t *testing.T) {
 
 func TestReplyThatCannotBeSentDeadLettersTheRequest(t *testing.T) {
 	everyWay.run(t, func(t *testing.T, w way) {
-		shared := w.start(t, stack.App{Settings: replying("RETRY_ON_ERROR=true")})
+		s := w.start(t, stack.App{Settings: replying("RETRY_ON_ERROR=true")})
 		for id, tc := range map[string]struct {
 			result       script.Result
 			replyTo, why string
@@ -73,8 +73,7 @@ func TestReplyThatCannotBeSentDeadLettersTheRequest(t *testing.T) {
 			"too large":     {script.Oversized, stack.DefaultReplies, "too large"},
 			"no JSON form":  {script.Unencodable, stack.DefaultReplies, "chan int"},
 		} {
-			t.Run(id, func(t *testing.T) {
-				s := shared.For(t)
+			step(t, id, func() {
 				s.Send(stack.Requests, withReplyTo(script.Script{Result: tc.result}.Message(id), tc.replyTo))
 				contains(t, strings.ToLower(s.AwaitStory(id, "dead-lettered ReplyFailed")[0]["error"]), tc.why)
 				s.AwaitVerdict(stack.Requests, id, "ReplyFailed", "the process succeeded", tc.replyTo)
@@ -85,10 +84,10 @@ func TestReplyThatCannotBeSentDeadLettersTheRequest(t *testing.T) {
 				}
 			})
 		}
-		shared.AwaitLine("error reply not sent", "replyTo=nowhere")
+		s.AwaitLine("error reply not sent", "replyTo=nowhere")
 
-		shared.Send(stack.Requests, succeeding.Message("later"))
-		wantResult(t, shared.Receive(stack.DefaultReplies), "later", "later")
+		s.Send(stack.Requests, succeeding.Message("later"))
+		wantResult(t, s.Receive(stack.DefaultReplies), "later", "later")
 	})
 }
 
@@ -124,7 +123,8 @@ func TestFullReplyQueueIsNamedAtOnceAndGivenFiveSeconds(t *testing.T) {
 		s.Send(stack.Requests, withReplyTo(succeeding.Message("m"), "full"))
 
 		s.AwaitLine("is tried again", "messageId=m", "resource-limit-exceeded")
-		s.AwaitVerdict(stack.Requests, "m", "ReplyFailed", "still full after 5s")
+		equal(t, "the attempt's length", loggedDuration(t, s.AwaitAttempts("m", 1)[0]["duration"]).Truncate(5*time.Second), 5*time.Second)
+		s.AwaitVerdict(stack.Requests, "m", "ReplyFailed", "maximum entity size")
 		s.AwaitLine("error reply not sent", "messageId=m")
 		equal(t, "replies that were tried", len(s.Lines("is tried again")), 1)
 	})

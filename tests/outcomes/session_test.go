@@ -26,8 +26,7 @@ func inSession(session string, m *azservicebus.Message) *azservicebus.Message {
 func TestSessionKeepsItsOrderAcrossARetry(t *testing.T) {
 	unbatched.run(t, func(t *testing.T, w way) {
 		for target, entity := range map[string]string{"orders": "orders", "events": "events/Subscriptions/ordered"} {
-			t.Run(target, func(t *testing.T) {
-				t.Parallel()
+			step(t, target, func() {
 				s := w.start(t, sessionApp(entity, "RETRY_ON_ERROR=true", "RETRY_DELAY=300ms"))
 				s.Send(target,
 					inSession("a", succeeding.Message("1")),
@@ -88,7 +87,7 @@ func TestFinalVerdictInASessionDoesNotRunAgain(t *testing.T) {
 }
 
 func TestSessionDeliveriesAboveMaxAttemptsNeverRunUnderTheHost(t *testing.T) {
-	unbatched.run(t, func(t *testing.T, w way) {
+	unbatched.built().run(t, func(t *testing.T, w way) {
 		s := w.start(t, sessionApp("orders", "RETRY_ON_ERROR=true", "MAX_ATTEMPTS=1"))
 		s.Send("orders", inSession("a", script.Script{Fail: script.Exit, ExitCode: 3, Times: 1}.Message("m")))
 

@@ -6,7 +6,6 @@ import (
 	"runtime"
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
 
@@ -39,12 +38,11 @@ func TestThreeInstancesCompeteAndOneIsKilled(t *testing.T) {
 	t.Parallel()
 	const room, messages = 4, 30
 	app := withNoHost(stack.App{
-		Entities: []stack.Entity{{Path: stack.Requests, LockDuration: 8 * time.Second}},
 		Host:     map[string]any{"extensions.serviceBus.maxConcurrentCalls": room},
 		Settings: replying(),
 	})
 	dir := app.Write(t)
-	_, bus := startBus(t, dir)
+	broker, bus := stack.ServeBus(t, stack.Real, stack.Entities(t, dir))
 	var instances []*stack.Program
 	for range 3 {
 		instances = append(instances, stack.LaunchHandler(t, app, dir, bus.ConnectionString))
@@ -58,6 +56,8 @@ func TestThreeInstancesCompeteAndOneIsKilled(t *testing.T) {
 	killed := instances[0]
 	killed.Kill()
 	stack.WriteFile(t, "", script.GateFile(dir, "go"), "")
+	stack.Await(t, "only its messages to be left", func() bool { return len(bus.Peek(stack.Requests)) == room })
+	check(t, broker.ExpireLocks(stack.Requests))
 	bus.AwaitHolds(stack.Requests)
 
 	deliveries, interrupted := map[string][]int64{}, map[string]bool{}
@@ -90,7 +90,7 @@ func TestStandaloneDrainsAndExitsWithZero(t *testing.T) {
 	t.Parallel()
 	app := withNoHost(stack.App{Settings: replying("HEALTH_ADDRESS=127.0.0.1:0")})
 	dir := app.Write(t)
-	_, bus := startBus(t, dir)
+	_, bus := stack.ServeBus(t, stack.Real, stack.Entities(t, dir))
 	handler := stack.LaunchHandler(t, app, dir, bus.ConnectionString)
 	bus.Send(stack.Requests, script.Script{Gate: "go"}.Message("running"))
 	stack.Await(t, "the run", func() bool { return len(runsIn(t, dir)) == 1 })
@@ -113,7 +113,7 @@ func TestStandaloneDrainsAndExitsWithZero(t *testing.T) {
 func TestStandaloneRefusesAHostAndAPortThatIsTaken(t *testing.T) {
 	t.Parallel()
 	dir := stack.App{}.Write(t)
-	broker, bus := startBus(t, dir)
+	broker, bus := stack.ServeBus(t, stack.Real, stack.Entities(t, dir))
 	for want, app := range map[string]stack.App{
 		"a Functions host started this program": {Settings: settings("STANDALONE=true")},
 		"SBFUNC_HEALTH_ADDRESS":                 withNoHost(stack.App{Settings: settings("HEALTH_ADDRESS=" + broker.AMQPAddr())}),

@@ -65,18 +65,24 @@ func TestBadSettingsStopStartUp(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			handler := stack.LaunchHandler(t, tc.app, tc.app.Write(t), unusedConnection)
-			equal(t, "the exit code", handler.Wait(), 1)
-			contains(t, strings.Join(handler.Lines("level=ERROR"), "\n"), tc.want...)
-			equal(t, "lines with the key", handler.Lines(secret), nil)
+			w := single
+			if tc.app.Handler != "" {
+				w.machine = stack.Real
+			}
+			w.run(t, func(t *testing.T, w way) {
+				handler := w.machine.LaunchHandler(t, tc.app, w.write(t, tc.app), unusedConnection)
+				equal(t, "the exit code", handler.Wait(), 1)
+				contains(t, strings.Join(handler.Lines("level=ERROR"), "\n"), tc.want...)
+				equal(t, "lines with the key", handler.Lines(secret), nil)
+			})
 		})
 	}
 }
 
 func TestUnknownSettingIsOnlyAWarning(t *testing.T) {
-	t.Parallel()
-	h := stack.StartHandler(t, stack.App{Settings: settings("RETRY_ON_EROR=" + secret)})
-	h.AwaitLine("level=WARN", "SBFUNC_RETRY_ON_EROR", "SBFUNC_RETRY_ON_ERROR")
-	equal(t, "lines with the value", h.Lines(secret), nil)
+	single.run(t, func(t *testing.T, w way) {
+		h := w.startHandHost(t, stack.App{Settings: settings("RETRY_ON_EROR=" + secret)})
+		h.AwaitLine("level=WARN", "SBFUNC_RETRY_ON_EROR", "SBFUNC_RETRY_ON_ERROR")
+		equal(t, "lines with the value", h.Lines(secret), nil)
+	})
 }

@@ -43,18 +43,19 @@ func TestSuccessNeedsNoConnectionOnceTheLockDurationIsLearned(t *testing.T) {
 }
 
 func TestOnlyWorkThatWasDoneIsAnswered200(t *testing.T) {
-	t.Parallel()
-	h := startHandHost(t, stack.App{Settings: replying()})
-	h.Send(stack.Requests, succeeding.Message("done"), failing.Message("failed"))
+	single.run(t, func(t *testing.T, w way) {
+		h := w.startHandHost(t, stack.App{Settings: replying()})
+		h.Send(stack.Requests, succeeding.Message("done"), failing.Message("failed"))
 
-	_, answer := h.deliver()
-	equal(t, "the answer", answer, success)
-	// The reply is with the broker already, and completing is left to the host.
-	equal(t, "replies", len(h.Peek(stack.DefaultReplies)), 1)
-	h.AssertHolds(stack.Requests, "done", "failed")
+		_, answer := h.deliver()
+		equal(t, "the answer", answer, success)
+		// The reply is with the broker already, and completing is left to the host.
+		equal(t, "replies", len(h.Peek(stack.DefaultReplies)), 1)
+		h.AssertHolds(stack.Requests, "done", "failed")
 
-	_, answer = h.deliver()
-	equal(t, "the status", answer.Status, http.StatusInternalServerError)
-	h.AssertHolds(stack.Requests, "done")
-	h.AssertHolds(stack.DeadLetters(stack.Requests), "failed")
+		_, answer = h.deliver()
+		equal(t, "the status", answer.Status, http.StatusInternalServerError)
+		h.AssertHolds(stack.Requests, "done")
+		h.AssertHolds(stack.DeadLetters(stack.Requests), "failed")
+	})
 }

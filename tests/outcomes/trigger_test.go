@@ -42,9 +42,8 @@ func TestFunctionsHaveTheirOwnEntityConnectionAndSettings(t *testing.T) {
 			Entities: []stack.Entity{{Path: "receipts"}},
 			Settings: replying("TAKE_ORDER_RETRY_ON_ERROR=true", "REFUND_DEFAULT_REPLY_QUEUE=receipts"),
 		}
-		entities := w.write(t, app)
-		_, east := startBus(t, entities)
-		_, west := startBus(t, entities)
+		_, east := w.startBus(t, app)
+		_, west := w.startBus(t, app)
 		app.Settings["RefundQueue"], app.Settings["AzureWebJobsServiceBus"] = "refunds", west.ConnectionString
 		s := w.startOn(t, app, east)
 
@@ -82,29 +81,30 @@ func TestDeadLetterQueueTriggerHoldsEveryFailure(t *testing.T) {
 }
 
 func TestManualRunNeitherRepliesNorSettlesNorHolds(t *testing.T) {
-	t.Parallel()
-	s, proxy := single.startBehindProxy(t, stack.App{Settings: replying(consumeImmediately)})
-	runManually(t, s)
-	s.AwaitLine("attempt ended", "manual=true", "outcome=completed")
-	s.AwaitLine("the manual run succeeded")
-	equal(t, "runs", len(s.Runs("")), 1)
-	equal(t, "the handler's connections", proxy.handlerDials(), 0)
+	single.run(t, func(t *testing.T, w way) {
+		s, proxy := w.startBehindProxy(t, stack.App{Settings: replying(consumeImmediately)})
+		w.runManually(t, s)
+		s.AwaitLine("attempt ended", "manual=true", "outcome=completed")
+		s.AwaitLine("the manual run succeeded")
+		equal(t, "runs", len(s.Runs("")), 1)
+		equal(t, "the handler's connections", proxy.handlerDials(), 0)
+	})
 }
 
 func TestFailedManualRunIsNotRetried(t *testing.T) {
 	hosted.run(t, func(t *testing.T, w way) {
 		// A manual run carries no script, so the failure is a program that is not there.
 		s, proxy := w.startBehindProxy(t, stack.App{Settings: replying("RETRY_ON_ERROR=true", "COMMAND=./missing")})
-		runManually(t, s)
+		w.runManually(t, s)
 		s.AwaitLine("attempt ended", "manual=true", "outcome=failed", "missing")
 		s.AwaitLine("the manual run failed", "500")
 		equal(t, "the handler's connections", proxy.handlerDials(), 0)
 	})
 }
 
-func runManually(t *testing.T, s *stack.Stack) {
+func (w way) runManually(t *testing.T, s *stack.Stack) {
 	t.Helper()
-	answer, err := post(t.Context(), s.AdminURL+stack.DefaultFunction, strings.NewReader(`{"input": "by hand"}`))
+	answer, err := w.post(t.Context(), s.AdminURL+stack.DefaultFunction, strings.NewReader(`{"input": "by hand"}`))
 	check(t, err)
 	equal(t, "the status", answer.Status, http.StatusAccepted)
 }

@@ -2,10 +2,11 @@ package outcomes_test
 
 import (
 	"maps"
+	"slices"
 	"strings"
 	"testing"
-	"time"
 
+	"github.com/sbfunc/sbfunc/internal/tool/localbus"
 	"github.com/sbfunc/sbfunc/tests/internal/stack"
 )
 
@@ -18,17 +19,17 @@ type way struct {
 	// batches gives each function cardinality "many" and so a retry queue, where copies
 	// wait in place of holds. The test's helpers follow a message there.
 	batches bool
-	// crashLock is the lock duration in a test that ends the handler. A host gives the
-	// messages back at once, but without one they wait for their locks to end.
-	crashLock time.Duration
 	// restart is in the log once the handler has ended itself in order to be started again.
 	restart string
+
+	// machine is a simulated one, unless the test asks for the built programs.
+	machine stack.Machine
 }
 
 var (
 	single     = way{name: "single", host: true, restart: "exit code 200"}
 	batch      = way{name: "batch", host: true, batches: true, restart: "exit code 200"}
-	standalone = way{name: "standalone", crashLock: 4 * time.Second, restart: "exit status 1"}
+	standalone = way{name: "standalone", restart: "exit status 1"}
 
 	everyWay = ways{single, batch, standalone}
 	// unbatched is for what a batch does not have: sessions, consuming immediately, holds,
@@ -40,39 +41,60 @@ var (
 
 type ways []way
 
+// built is for what only a real program can do: crash, be killed, or take a signal.
+func (all ways) built() ways {
+	all = slices.Clone(all)
+	for i := range all {
+		all[i].machine = stack.Real
+	}
+	return all
+}
+
 func (all ways) run(t *testing.T, test func(*testing.T, way)) {
 	t.Parallel()
 	for _, w := range all {
-		t.Run(w.name, func(t *testing.T) {
-			t.Parallel()
-			test(t, w)
-		})
+		t.Run(w.name, func(t *testing.T) { w.run(t, test) })
 	}
+}
+
+func (w way) run(t *testing.T, test func(*testing.T, way)) {
+	t.Parallel()
+	if w.machine != nil {
+		test(t, w)
+		return
+	}
+	stack.Simulate(t, func(t *testing.T, m stack.Machine) {
+		w.machine = m
+		test(t, w)
+	})
 }
 
 func (w way) start(t *testing.T, app stack.App) *stack.Stack {
 	t.Helper()
-	s := stack.StartIn(t, w.write(t, app), w.flags()...)
-	s.RetryQueues = w.retryQueues(app)
+	s, _ := w.startWithBroker(t, app)
 	return s
+}
+
+func (w way) startWithBroker(t *testing.T, app stack.App) (*stack.Stack, *localbus.Bus) {
+	t.Helper()
+	broker, bus := w.startBus(t, app)
+	return w.startOn(t, app, bus), broker
+}
+
+func (w way) startBus(t *testing.T, app stack.App) (*localbus.Bus, *stack.Bus) {
+	t.Helper()
+	return stack.ServeBus(t, w.machine, stack.Entities(t, w.write(t, app)))
 }
 
 func (w way) startOn(t *testing.T, app stack.App, bus *stack.Bus) *stack.Stack {
 	t.Helper()
 	bus.RetryQueues = w.retryQueues(app)
-	return stack.StartOn(t, w.write(t, app), bus, w.flags()...)
-}
-
-func (w way) flags() []string {
-	if w.host {
-		return nil
-	}
-	return []string{"--standalone"}
+	return w.machine.StartOn(t, w.write(t, app), bus, !w.host)
 }
 
 func (w way) write(t *testing.T, app stack.App) string {
 	t.Helper()
-	return w.adapt(app).Write(t)
+	return w.machine.Write(t, w.adapt(app))
 }
 
 // retryQueues names, by entity, the retry queue of each function that takes batches.

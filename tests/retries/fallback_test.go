@@ -35,7 +35,7 @@ func fullRetryQueue(_ *testing.T, r *rig) {
 		r.Send(retryQueue(full), &azservicebus.Message{Body: make([]byte, 210<<10)})
 	}
 	r.recoversAfterAHold(full, "crowded")
-	r.awaitWhyNoCopy("crowded", "still full")
+	r.awaitWhyNoCopy("crowded", "maximum entity size")
 }
 
 func (r *rig) recoversAfterAHold(function, id string) {

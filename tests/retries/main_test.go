@@ -1,16 +1,12 @@
-// Package retries_test follows messages through a retry queue in the built programs,
-// under the local host and standalone. What needs faults or figures is in tests/soak.
+// Package retries_test follows messages through a retry queue, under the local host and
+// standalone. What needs faults or figures is in tests/soak.
 package retries_test
 
 import (
 	"encoding/json"
-	"flag"
-	"fmt"
-	"log"
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -20,7 +16,6 @@ import (
 	"github.com/sbfunc/sbfunc/internal/message"
 	"github.com/sbfunc/sbfunc/internal/servicebus"
 	"github.com/sbfunc/sbfunc/internal/tool/localbus"
-	"github.com/sbfunc/sbfunc/internal/tool/localbus/bustest"
 	"github.com/sbfunc/sbfunc/reply"
 	"github.com/sbfunc/sbfunc/tests/internal/stack"
 )
@@ -29,32 +24,50 @@ func TestMain(m *testing.M) {
 	if len(os.Args) == 2 && os.Args[1] == asProgram {
 		os.Exit(program())
 	}
-	// The tests mostly wait, so more run at once than there are cores. A -parallel flag still wins.
-	if err := flag.Set("test.parallel", "24"); err != nil {
-		log.Fatal(err)
-	}
 	m.Run()
 }
 
-// The cases share one app, in which each has functions of its own.
+var ways = map[string]bool{"host": false, "standalone": true}
+
 func TestRetryQueue(t *testing.T) {
-	cases := map[string]func(*testing.T, *rig){
-		"duplicate detection swallows no retry":   duplicateDetection,
-		"one subscription is resubmitted alone":   subscriptionAlone,
-		"a session passes its poison message":     poisonInSession,
-		"an interrupted session's message runs":   interruptedInSession,
-		"a sender's bookkeeping is not believed":  forgedBookkeeping,
-		"a message at the size limit is held":     tooLargeToCopy,
-		"a missing retry queue leaves it held":    missingRetryQueue,
-		"a full retry queue leaves it held":       fullRetryQueue,
-		"a command sees the original in a copy":   commandIsRetried,
-		"an endpoint sees the original in a copy": endpointIsRetried,
+	t.Parallel()
+	for name, run := range map[string]func(*testing.T, *rig){
+		"duplicate detection swallows no retry":  duplicateDetection,
+		"a session passes its poison message":    poisonInSession,
+		"an interrupted session's message runs":  interruptedInSession,
+		"a sender's bookkeeping is not believed": forgedBookkeeping,
+		"a message at the size limit is held":    tooLargeToCopy,
+		"a missing retry queue leaves it held":   missingRetryQueue,
+		"a full retry queue leaves it held":      fullRetryQueue,
+	} {
+		for way, standalone := range ways {
+			t.Run(name+"/"+way, func(t *testing.T) {
+				t.Parallel()
+				stack.Simulate(t, func(t *testing.T, m stack.Machine) { run(t, start(t, m, newApp(), standalone)) })
+			})
+		}
 	}
-	for way, standalone := range map[string]bool{"host": false, "standalone": true} {
+}
+
+// These cases need other programs. They share one app, in which each has functions of its own.
+func TestRetryQueueInTheBuiltPrograms(t *testing.T) {
+	t.Parallel()
+	self, err := os.Executable()
+	check(t, err)
+	server := httptest.NewServer(http.HandlerFunc(flakyEndpoint))
+	t.Cleanup(server.Close)
+	a := newApp()
+	a.Settings["SBFUNC_COMMAND_COMMAND"], a.Settings["SBFUNC_ENDPOINT_URL"] = `"`+self+`" `+asProgram, server.URL
+
+	for way, standalone := range ways {
 		t.Run(way, func(t *testing.T) {
 			t.Parallel()
-			shared := start(t, standalone)
-			for name, run := range cases {
+			shared := start(t, stack.Real, a, standalone)
+			for name, run := range map[string]func(*testing.T, *rig){
+				"one subscription is resubmitted alone":   subscriptionAlone,
+				"a command sees the original in a copy":   commandIsRetried,
+				"an endpoint sees the original in a copy": endpointIsRetried,
+			} {
 				t.Run(name, func(t *testing.T) {
 					t.Parallel()
 					run(t, &rig{shared.For(t), t, standalone})
@@ -93,11 +106,7 @@ func subscription(function string) string { return topic + "/Subscriptions/" + f
 
 func retryQueue(function string) string { return function + "-retries" }
 
-func newApp(t *testing.T) stack.App {
-	self, err := os.Executable()
-	check(t, err)
-	server := httptest.NewServer(http.HandlerFunc(flakyEndpoint))
-	t.Cleanup(server.Close)
+func newApp() stack.App {
 	detection := map[string]any{"RequiresDuplicateDetection": true}
 	a := stack.App{
 		Functions: []stack.Function{{Name: auditor, Entity: subscription(auditor)}},
@@ -113,8 +122,6 @@ func newApp(t *testing.T) stack.App {
 			"SBFUNC_REPLY":               "true",
 			"SBFUNC_REPLY_ERRORS":        "true",
 			"SBFUNC_DEFAULT_REPLY_QUEUE": stack.DefaultReplies,
-			"SBFUNC_COMMAND_COMMAND":     `"` + self + `" ` + asProgram,
-			"SBFUNC_ENDPOINT_URL":        server.URL,
 			// Nothing may empty the full retry queue, or look for the missing one.
 			"AzureWebJobs.full-retry.Disabled":    "true",
 			"AzureWebJobs.missing-retry.Disabled": "true",
@@ -131,14 +138,12 @@ func newApp(t *testing.T) stack.App {
 	return a
 }
 
-func start(t *testing.T, standalone bool) *rig {
-	dir := newApp(t).Write(t)
-	config, err := localbus.LoadConfig(filepath.Join(dir, "emulator.json"))
-	check(t, err)
+func start(t *testing.T, m stack.Machine, a stack.App, standalone bool) *rig {
+	dir := m.Write(t, a)
+	config := stack.Entities(t, dir)
 	config.Queues = slices.DeleteFunc(config.Queues, func(q localbus.Queue) bool { return q.Name == retryQueue(missing) })
-	broker, _ := bustest.Start(t, config)
-	s := stack.StartOn(t, dir, stack.Connect(t, broker.ConnectionString()), fmt.Sprint("--standalone=", standalone))
-	return &rig{s, t, standalone}
+	_, bus := stack.ServeBus(t, m, config)
+	return &rig{m.StartOn(t, dir, bus, standalone), t, standalone}
 }
 
 // request sends m, and asks for its replies in the session of its id.

@@ -18,7 +18,7 @@ type InProcess struct {
 
 // Start is [Start] or [StartStandalone], with no executable and no port of the machine.
 func (p InProcess) Start(ctx context.Context, a *app.App, environ []string, log *slog.Logger) (*Host, error) {
-	command := worker.Command{Env: append(slices.Clone(environ), "FUNCTIONS_APP_ROOT_PATH="+a.Dir), InProcess: &p.Handler}
+	command := worker.Command{Env: slices.Clone(environ), InProcess: &p.Handler}
 	if p.Standalone {
 		return startStandalone(ctx, a, command, log)
 	}

@@ -65,6 +65,11 @@ type object = map[string]any
 // Write writes the app to a temporary folder, which it returns.
 func (a App) Write(t testing.TB) string {
 	t.Helper()
+	return a.write(t, Build(t, cmp.Or(a.Handler, Fixture)))
+}
+
+func (a App) write(t testing.TB, executable string) string {
+	t.Helper()
 	if len(a.Functions) == 0 {
 		a.Functions = []Function{{Name: DefaultFunction, Entity: Requests}}
 	}
@@ -73,7 +78,7 @@ func (a App) Write(t testing.TB) string {
 	}
 	maps.Copy(settings, a.Settings)
 	files := object{
-		"host.json":           a.hostJSON(Build(t, cmp.Or(a.Handler, Fixture))),
+		"host.json":           a.hostJSON(executable),
 		"local.settings.json": object{"Values": settings},
 		"emulator.json":       a.emulatorJSON(),
 	}

@@ -30,7 +30,12 @@ type Bus struct {
 // Connect returns a Bus whose client is closed when the test ends.
 func Connect(t testing.TB, connectionString string) *Bus {
 	t.Helper()
-	client, err := azservicebus.NewClientFromConnectionString(connectionString, nil)
+	return connect(t, connectionString, nil)
+}
+
+func connect(t testing.TB, connectionString string, options *azservicebus.ClientOptions) *Bus {
+	t.Helper()
+	client, err := azservicebus.NewClientFromConnectionString(connectionString, options)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -18,15 +18,24 @@ const Patience = 90 * time.Second
 
 const maxDumpedLines = 300
 
-// Program is a running sbfunc command.
+// Program is a running sbfunc command or handler.
 type Program struct {
-	t      testing.TB
-	cmd    *exec.Cmd
-	exited chan struct{}
+	t        testing.TB
+	name     string
+	process  process
+	pid      int
+	exited   chan struct{}
+	exitCode int // set before exited is closed
 
 	mu      sync.Mutex
 	lines   []string
 	partial string
+}
+
+// process is an [os.Process], or what stands for one inside the test.
+type process interface {
+	Signal(os.Signal) error
+	Kill() error
 }
 
 // Command returns sbfunc with arguments, and without the developer's own app
@@ -45,7 +54,7 @@ var appSetting = regexp.MustCompile(`(?i)^(SBFUNC_|Azure|ServiceBus|ConnectionSt
 // it, fails the test if it reported a data race, and shows the log after a failure.
 func Launch(t testing.TB, cmd *exec.Cmd) *Program {
 	t.Helper()
-	p := &Program{t: t, cmd: cmd, exited: make(chan struct{})}
+	p := &Program{t: t, name: cmd.String(), exited: make(chan struct{})}
 	cmd.Stdout, cmd.Stderr = (*capture)(p), (*capture)(p)
 	cmd.WaitDelay = time.Second
 	dieWithTest(cmd)
@@ -57,22 +66,26 @@ func Launch(t testing.TB, cmd *exec.Cmd) *Program {
 		started <- err
 		if err == nil {
 			_ = cmd.Wait() // Wait reports the exit code
+			p.exitCode = cmd.ProcessState.ExitCode()
 			close(p.exited)
 		}
 	}()
 	if err := <-started; err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() {
-		p.Stop()
-		if len(p.Lines("WARNING: DATA RACE")) > 0 {
-			t.Errorf("%s reported a data race", cmd)
-		}
-		if lines := p.Lines(); t.Failed() {
-			t.Logf("the log of %s ends:\n%s", cmd, strings.Join(lines[max(0, len(lines)-maxDumpedLines):], "\n"))
-		}
-	})
+	p.process, p.pid = cmd.Process, cmd.Process.Pid
+	t.Cleanup(p.cleanUp)
 	return p
+}
+
+func (p *Program) cleanUp() {
+	p.Stop()
+	if len(p.Lines("WARNING: DATA RACE")) > 0 {
+		p.t.Errorf("%s reported a data race", p.name)
+	}
+	if lines := p.Lines(); p.t.Failed() {
+		p.t.Logf("the log of %s ends:\n%s", p.name, strings.Join(lines[max(0, len(lines)-maxDumpedLines):], "\n"))
+	}
 }
 
 type capture Program
@@ -132,22 +145,22 @@ func (p *Program) isBuilding() bool {
 }
 
 // PID returns the program's process id.
-func (p *Program) PID() int { return p.cmd.Process.Pid }
+func (p *Program) PID() int { return p.pid }
 
 // Wait returns the exit code once the program has ended.
 func (p *Program) Wait() int {
 	p.t.Helper()
 	if !eventually(p.hasExited) {
-		p.t.Errorf("%s did not end", p.cmd)
+		p.t.Errorf("%s did not end", p.name)
 		p.Kill()
 	}
-	return p.cmd.ProcessState.ExitCode()
+	return p.exitCode
 }
 
 // Stop presses Ctrl-C, and returns the exit code. Windows cannot, so there it kills.
 func (p *Program) Stop() int {
 	p.t.Helper()
-	if err := p.cmd.Process.Signal(os.Interrupt); err != nil && !errors.Is(err, os.ErrProcessDone) {
+	if err := p.process.Signal(os.Interrupt); err != nil && !errors.Is(err, os.ErrProcessDone) {
 		p.Kill()
 	}
 	return p.Wait()
@@ -155,7 +168,7 @@ func (p *Program) Stop() int {
 
 // Kill ends the program with no warning.
 func (p *Program) Kill() {
-	_ = p.cmd.Process.Kill() // fails only if it has ended
+	_ = p.process.Kill() // fails only if it has ended
 	<-p.exited
 }
 

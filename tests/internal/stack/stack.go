@@ -7,15 +7,19 @@
 //	s.AwaitRuns("m1", 2)
 //	s.AwaitHolds(stack.Requests) // nothing is left
 //
+// [Simulate] runs the same app inside the test, where a wait takes no time.
+//
 // A helper that fails ends the test, so call them from the test's own goroutine.
 package stack
 
 import (
+	"os"
 	"os/exec"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/sbfunc/sbfunc/tests/fixture/script"
@@ -29,7 +33,8 @@ type Stack struct {
 	AdminURL string // add a function's name for a manual run; empty with --standalone
 	HTTPURL  string // empty unless the app has an HTTP function or a timer
 
-	t testing.TB
+	t       testing.TB
+	handler func() process // the one that started last
 }
 
 // FreePorts are the flags that let sbfunc dev and sbfunc bus run side by side.
@@ -56,7 +61,12 @@ func devCommand(t testing.TB, dir string, flags []string) *exec.Cmd {
 func (p *Program) stack(dir string, bus *Bus) *Stack {
 	p.t.Helper()
 	adminURL := strings.TrimSuffix(p.announced("Manual run"), "NAME")
-	return &Stack{Program: p, Bus: bus, Dir: dir, AdminURL: adminURL, HTTPURL: p.announced("HTTP"), t: p.t}
+	handler := func() process {
+		found, err := os.FindProcess(p.HandlerPID())
+		check(p.t, err)
+		return found
+	}
+	return &Stack{Program: p, Bus: bus, Dir: dir, AdminURL: adminURL, HTTPURL: p.announced("HTTP"), t: p.t, handler: handler}
 }
 
 // StartBus runs sbfunc bus with the entities of the app in dir. Further flags win over FreePorts.
@@ -106,6 +116,18 @@ func (p *Program) HandlerPID() int {
 		p.t.Fatal(err)
 	}
 	return pid
+}
+
+// StopHandler asks the handler to stop, and leaves its host running. On Windows it must be a simulated one.
+func (s *Stack) StopHandler() {
+	s.t.Helper()
+	check(s.t, s.handler().Signal(syscall.SIGTERM))
+}
+
+// KillHandler ends the handler with no warning, and leaves its host running.
+func (s *Stack) KillHandler() {
+	s.t.Helper()
+	check(s.t, s.handler().Kill())
 }
 
 // Runs returns the fixture's runs of a message so far, oldest first. The id "" gives those of all.
