@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"os"
 )
 
@@ -15,6 +16,26 @@ type InProcess struct {
 	// Port is where it is told to listen, on the network that Dial reaches.
 	Port string
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+	// Busy, if it is set, is called at each request to the handler, and what it returns at the answer.
+	Busy func() (done func())
+}
+
+func (h *InProcess) redirect(client *http.Client) {
+	transport := client.Transport.(*http.Transport)
+	transport.DialContext = h.Dial
+	if h.Busy != nil {
+		client.Transport = watched{transport, h.Busy}
+	}
+}
+
+type watched struct {
+	*http.Transport
+	busy func() (done func())
+}
+
+func (w watched) RoundTrip(r *http.Request) (*http.Response, error) {
+	defer w.busy()()
+	return w.Transport.RoundTrip(r)
 }
 
 func (h *InProcess) reservePort(context.Context) (string, error) { return h.Port, nil }

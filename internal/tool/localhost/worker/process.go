@@ -77,7 +77,7 @@ func launch(ctx context.Context, c Command, log *slog.Logger) (*process, error) 
 	start, reserve, await := startExecutable, reservePort, p.awaitReceiving
 	if c.InProcess != nil {
 		start, reserve = c.InProcess.start, c.InProcess.reservePort
-		p.client.Transport.(*http.Transport).DialContext = c.InProcess.Dial
+		c.InProcess.redirect(p.client)
 	}
 	if !c.Standalone {
 		port, err := reserve(ctx)
