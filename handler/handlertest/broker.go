@@ -89,9 +89,9 @@ func (b *broker) settle(ended pipeline.Result) {
 
 func (b *broker) Now() time.Time { return b.now }
 
-func (b *broker) After(wait time.Duration) <-chan time.Time {
+func (b *broker) After(wait time.Duration) (<-chan time.Time, func()) {
 	b.now = b.now.Add(wait)
-	return time.After(0)
+	return time.After(0), func() {}
 }
 
 func (*broker) Renew(context.Context) (time.Time, error) {

@@ -47,8 +47,10 @@ func (a *attempt) hold(ctx context.Context, wait time.Duration) bool {
 	if r := a.record; r.Failures > 0 && !r.Asked && !r.RanEarly && a.verdict == nil {
 		lifted = a.throttle.nextLift()
 	}
+	passed, stop := a.clock.After(wait)
+	defer stop()
 	select {
-	case <-a.clock.After(wait):
+	case <-passed:
 	case <-lifted:
 		// The success may have been another tenant's, so the early run repeats the attempt that failed.
 		a.record.Failures--

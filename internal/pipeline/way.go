@@ -52,10 +52,11 @@ type Delivery struct {
 // with its own. Deadlines and locks always go by the real time.
 type Clock interface {
 	Now() time.Time
-	After(time.Duration) <-chan time.Time
+	// After is [time.After]. Calling stop says that nobody waits any more.
+	After(time.Duration) (passed <-chan time.Time, stop func())
 }
 
 type realClock struct{}
 
-func (realClock) Now() time.Time                         { return time.Now() }
-func (realClock) After(d time.Duration) <-chan time.Time { return time.After(d) }
+func (realClock) Now() time.Time                                   { return time.Now() }
+func (realClock) After(d time.Duration) (<-chan time.Time, func()) { return time.After(d), func() {} }

@@ -44,6 +44,8 @@ type Config struct {
 	Listen func(network, address string) (net.Listener, error)
 	// Dial, if it is set, opens every connection to Service Bus.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+	// Clock, if it is set, times the waits between attempts.
+	Clock pipeline.Clock
 }
 
 // Program is one life of an app's handler.
@@ -172,6 +174,7 @@ func (p *Program) newPipeline(stopping context.Context, f settings.Function) (*p
 		FinalFailure: p.FinalFailure,
 		Quarantine:   p.quarantineOf(f),
 		Secrets:      redact.New(append(redact.URL(f.URL, f.URLHeaders), p.secrets...)),
+		Clock:        p.Clock,
 		Stopping:     stopping,
 		Restart:      p.restart,
 	}

@@ -17,16 +17,19 @@ func TestWhatEachPackageMayLink(t *testing.T) {
 	const (
 		model    = `trigger|internal/(message|format/\w+)`
 		config   = model + `|internal/(app|settings|envelopes)`
-		deployed = config + `|handler(/envelope)?|reply|internal/(program|pipeline|customhandler|standalone|servicebus(/legible)?|external)`
+		core     = config + `|internal/pipeline`
+		deployed = config + `|handler(/envelope)?|reply|internal/(program|pipeline|customhandler|standalone|servicebus(/legible)?|external|isolate|proctree|scrape)`
 	)
 	for pkg, rule := range map[string]struct{ ours, neverOthers string }{
-		"./handler":           {deployed, `cobra|otel/(sdk|exporters)`},
+		"./handler":           {deployed, `cobra|otel/(sdk/trace|exporters)`},
 		"./trigger":           {`trigger|internal/format/\w+`, `^net/http|Azure`},
 		"./internal/message":  {model, `Azure`},
 		"./internal/settings": {config, `Azure`},
+		"./internal/app":      {config, `Azure`},
+		"./internal/pipeline": {core, `Azure`},
 		// One mistake must not hide in both the host's encoder and the handler's decoder. The
 		// encoder may use what reads AMQP and the app's files, since that knows nothing of payloads.
-		"./internal/tool/localhost/payload": {`internal/(tool/localhost/payload|servicebus/legible|app|format/(amqp|duration|jsonc|route))`, `go-faster/jx`},
+		"./internal/tool/localhost/payload": {`internal/(tool/localhost/payload|servicebus/legible|app|format/(amqp|decimal|duration|jsonc|route))`, `go-faster/jx`},
 	} {
 		allowed, forbidden := regexp.MustCompile(`^(`+rule.ours+`)$`), regexp.MustCompile(rule.neverOthers)
 		stack.DependOn(t, pkg)

@@ -59,7 +59,7 @@ func TestDeadLetteringAfterTheLockWasLostIsNotHeld(t *testing.T) {
 		}
 		s.OpenGate("go")
 
-		attempt := stack.ParseFields(s.AwaitLine("attempt ended", "attempt=1 "))
+		attempt := stack.ParseFields(s.AwaitLine("attempt ended", "reason=ProcessFailed"))
 		equal(t, "the hold", attempt["hold"], "0s")
 		contains(t, attempt["error"], "dead-lettering failed", "lock was lost", script.FailureText)
 		if w.batches { // the second delivery had to wait, and so finds the verdict

@@ -43,8 +43,11 @@ func TestShutdownGivesMessagesBack(t *testing.T) {
 
 		// The stop cost each of them one delivery, and no more.
 		s.OpenGate("go")
-		equal(t, "the delivery after the restart", s.AwaitAttempts("held", 2)[1]["attempt"], "2")
 		s.AwaitHolds(stack.Requests, "held")
+		time.Sleep(5 * time.Minute)
+		s.AssertWaits("held", 5*time.Minute)
+		equal(t, "the attempt after the restart", s.AwaitLines(2, "attempt ended", "messageId=held", "outcome=retry")[1:], s.Lines("attempt ended", "messageId=held attempt=2 "))
+		s.AssertRuns("held", 1, 3) // its second delivery was the hold that the stop cut short
 		s.AssertRuns("running", 1, 2)
 		s.AssertRuns("waiting", 2)
 		s.AssertHolds(stack.DeadLetters(stack.Requests))
@@ -102,7 +105,7 @@ func TestCrashesEndAtMaxDeliveryCount(t *testing.T) {
 	})
 }
 
-func TestNeighboursCrashSpendsAnAttempt(t *testing.T) {
+func TestNeighboursCrashSpendsNoAttempt(t *testing.T) {
 	unbatched.built().run(t, func(t *testing.T, w way) {
 		s, broker := w.startWithBroker(t, stack.App{
 			Settings: settings("RETRY_ON_ERROR=true", "MAX_ATTEMPTS=2"),
@@ -114,8 +117,26 @@ func TestNeighboursCrashSpendsAnAttempt(t *testing.T) {
 		s.AwaitRuns("m", 2)
 		s.OpenGate("go")
 
-		s.AwaitStory("m", "dead-lettered MaxAttemptsExceeded")
+		s.AwaitStory("m", "retry 0s", "dead-lettered MaxAttemptsExceeded")
+		s.AssertRuns("m", 1, 2, 3)
 		s.AwaitVerdict(stack.Requests, "m", "MaxAttemptsExceeded")
 		s.AwaitHolds(stack.Requests)
+	})
+}
+
+func TestOnlyTheMessageThatCrashesIsDeadLettered(t *testing.T) {
+	everyWay.built().run(t, func(t *testing.T, w way) {
+		s, broker := w.startWithBroker(t, stack.App{Settings: replying()})
+		s.Send(stack.Requests, script.Script{Fail: script.Exit, ExitCode: 3}.Message("poison"), script.Script{Gate: "go"}.Message("healthy"))
+		w.awaitCrash(t, s, broker, 1)
+		w.awaitCrash(t, s, broker, 2)
+		s.AwaitRuns("poison", 3)
+		s.OpenGate("go")
+
+		s.AwaitVerdict(stack.Requests, "poison", "Crashed", "exit status 3")
+		s.AwaitHolds(stack.Requests)
+		s.AssertHolds(stack.DeadLetters(stack.Requests), "poison")
+		s.AwaitLine("messageId=healthy", "outcome=completed")
+		equal(t, "the handler's starts", len(s.Lines("host: the handler is ready")), 3)
 	})
 }

@@ -86,19 +86,13 @@ func TestFinalVerdictInASessionDoesNotRunAgain(t *testing.T) {
 	})
 }
 
-func TestSessionDeliveriesAboveMaxAttemptsNeverRunUnderTheHost(t *testing.T) {
+func TestCrashInASessionSpendsNoAttempt(t *testing.T) {
 	unbatched.built().run(t, func(t *testing.T, w way) {
 		s := w.start(t, sessionApp("orders", "RETRY_ON_ERROR=true", "MAX_ATTEMPTS=1"))
 		s.Send("orders", inSession("a", script.Script{Fail: script.Exit, ExitCode: 3, Times: 1}.Message("m")))
 
-		if !w.host { // no verdict can have been lost, so the message was only interrupted
-			wantResult(t, s.Receive(stack.DefaultReplies), "m", "m")
-			s.AssertRuns("m", 1, 2)
-			return
-		}
-		s.AwaitVerdict("orders", "m", brokersReason)
-		s.AssertRuns("m", 1)
-		wantError(t, s.Receive(stack.DefaultReplies), "m", "MaxAttemptsExceeded", 2)
-		s.AssertHolds(stack.DefaultReplies)
+		wantResult(t, s.Receive(stack.DefaultReplies), "m", "m")
+		s.AssertRuns("m", 1, 2)
+		s.AssertHolds(stack.DeadLetters("orders"))
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
+	"runtime/debug"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -25,6 +26,11 @@ import (
 // The rules of [synctest.Test] apply, so the test has no subtests and no socket. Nothing
 // can crash there, and nothing can be killed. The clock stands still while a goroutine waits for a mutex.
 func Simulate(t *testing.T, test func(*testing.T, Machine)) {
+	stalled := time.AfterFunc(2*Patience, func() {
+		debug.SetTraceback("all")
+		panic(t.Name() + ": the simulated clock has stopped: look below for a goroutine that waits for a mutex or a socket")
+	})
+	defer stalled.Stop()
 	synctest.Test(t, func(t *testing.T) {
 		// Calls whose callers have left run on until their deadlines, and the test must outlast them.
 		t.Cleanup(func() { time.Sleep(time.Hour) })
