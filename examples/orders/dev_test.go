@@ -1,6 +1,7 @@
 package orders_test
 
 import (
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -10,6 +11,25 @@ import (
 	"testing"
 	"time"
 )
+
+// The README's commands reach main, which the other tests leave out.
+func TestTheBuiltAppRunsUnderEachKindOfHost(t *testing.T) {
+	const coreTools, customHandler = "FUNCTIONS_CORETOOLS_ENVIRONMENT=true", "AzureFunctionsJobHost__customHandler__"
+	for name, settings := range map[string][]string{
+		"as on Azure":                       nil,
+		"as under func start":               {coreTools},
+		"as under func start that forwards": {coreTools, customHandler + "enableProxyingHttpRequest=false", customHandler + "enableForwardingHttpRequest=true"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			app := startDev(t, append(settings, "ORDERS_DATABASE="+filepath.Join(t.TempDir(), "orders.db"))...)
+			post(t, app.url+"/api/orders", `{"id": "1042", "sku": "tea"}`, http.StatusBadRequest)
+			post(t, app.url+"/api/orders", `{"id": "1041", "sku": "tea", "quantity": 2}`, http.StatusAccepted)
+			app.await(1, "function=invoice", "outcome=completed")
+			post(t, app.url+"/admin/functions/report", `{}`, http.StatusAccepted)
+			app.await(1, "msg=report", "orders=1 invoices=1 totalCents=900")
+		})
+	}
+}
 
 // patience allows for the first build of the SQLite driver on a busy machine.
 const patience = 5 * time.Minute

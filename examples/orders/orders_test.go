@@ -1,66 +1,112 @@
-// Package orders_test runs the whole app under sbfunc dev.
+// Package orders_test runs the whole app: inside the test, and once more under sbfunc dev.
 package orders_test
 
 import (
 	"database/sql"
+	"log/slog"
 	"net/http"
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
-	_ "modernc.org/sqlite"
+	"github.com/sbfunc/sbfunc/examples/orders/shop"
+	"github.com/sbfunc/sbfunc/handler"
+	"github.com/sbfunc/sbfunc/handler/apptest"
 )
 
 func TestAnOrderIsStoredOnceAndReachesBothSubscriptions(t *testing.T) {
-	const coreTools, customHandler = "FUNCTIONS_CORETOOLS_ENVIRONMENT=true", "AzureFunctionsJobHost__customHandler__"
-	for name, settings := range map[string][]string{
-		"as on Azure":                       nil,
-		"as under func start":               {coreTools},
-		"as under func start that forwards": {coreTools, customHandler + "enableProxyingHttpRequest=false", customHandler + "enableForwardingHttpRequest=true"},
-	} {
-		t.Run(name, func(t *testing.T) { placeOrders(t, settings) })
+	t.Parallel()
+	s := start(t)
+	s.RunTwice()
+
+	s.order(`{"id": "1041", "sku": "tea", "quantity": 2}`, http.StatusAccepted)
+	s.order(`{"id": "1041", "sku": "tea", "quantity": 2}`, http.StatusAccepted)
+	s.order(`{"id": "1042", "sku": "tea"}`, http.StatusBadRequest)
+	s.order(`{"id": "1043", "sku": "mud", "quantity": 1}`, http.StatusAccepted)
+
+	dead := s.DeadLetters("store")
+	if len(dead) != 1 || dead[0].MessageID() != "1043" || dead[0].Properties["DeadLetterReason"] != "UnknownSKU" {
+		t.Errorf("got the dead letters %v, want 1043 as UnknownSKU", dead)
 	}
+	s.wantLogged("customer notified", "orderId=1041")
+	s.Advance(24 * time.Hour)
+	s.wantLogged("msg=report", "orders=1 invoices=1 totalCents=900")
 }
 
-func placeOrders(t *testing.T, settings []string) {
-	database := filepath.Join(t.TempDir(), "orders.db")
-	app := startDev(t, append(settings, "ORDERS_DATABASE="+database, "SBFUNC_STORE_RETRY_DELAY=1s", "SBFUNC_STORE_MAX_ATTEMPTS=1000")...)
-	order := func(body string, want int) { t.Helper(); post(t, app.url+"/api/orders", body, want) }
+func TestAnOrderOutlastsTheDatabasesOutage(t *testing.T) {
+	t.Parallel()
+	s := start(t)
 
-	order(`{"id": "1041", "sku": "tea", "quantity": 2}`, http.StatusAccepted)
-	order(`{"id": "1041", "sku": "tea", "quantity": 2}`, http.StatusAccepted)
-	order(`{"id": "1042", "sku": "tea"}`, http.StatusBadRequest)
-	order(`{"id": "1043", "sku": "mud", "quantity": 1}`, http.StatusAccepted)
-	app.await(1, "messageId=1043", "outcome=dead-lettered", "reason=UnknownSKU")
-	app.await(1, "function=invoice", "outcome=completed")
-
-	unlock := lock(t, database)
-	order(`{"id": "1044", "sku": "coffee", "quantity": 1}`, http.StatusAccepted)
-	app.await(1, "messageId=1044", "outcome=rescheduled")
+	unlock := s.lockDatabase()
+	s.order(`{"id": "1044", "sku": "coffee", "quantity": 1}`, http.StatusAccepted)
+	s.Advance(5 * time.Minute)
+	s.wantLogged("messageId=1044", "outcome=rescheduled", "delay=10m")
 	unlock()
-	app.await(2, "function=invoice", "outcome=completed")
-	app.await(1, "customer notified", "orderId=1041")
-	app.await(1, "customer notified", "orderId=1044")
 
-	post(t, app.url+"/admin/functions/report", `{}`, http.StatusAccepted)
-	if report := app.await(1, "msg=report"); !strings.Contains(report, "orders=2 invoices=2 totalCents=1790") {
-		t.Errorf("got the report %s", report)
-	}
+	s.Advance(25 * time.Hour)
+	s.wantLogged("customer notified", "orderId=1044")
+	s.wantLogged("msg=report", "orders=1 invoices=1 totalCents=890")
 }
 
-// lock makes the app's writes fail, as a database's outage would.
-func lock(t *testing.T, database string) (unlock func()) {
-	t.Helper()
-	db, err := sql.Open("sqlite", database+"?_txlock=exclusive")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = db.Close() })
-	tx, err := db.BeginTx(t.Context(), nil)
-	if err != nil {
-		t.Fatal(err)
-	}
+// service is the running app, with its files.
+type service struct {
+	*apptest.App
+	t             *testing.T
+	database, log string
+}
+
+func start(t *testing.T) *service {
+	s := &service{t: t, database: filepath.Join(t.TempDir(), "orders.db"), log: filepath.Join(t.TempDir(), "log")}
+	orders, err := shop.Open(t.Context(), s.database)
+	s.check(err)
+	t.Cleanup(func() { _ = orders.Close() })
+	log, err := os.Create(s.log)
+	s.check(err)
+	t.Cleanup(func() { _ = log.Close() })
+
+	s.App = apptest.Start(t, ".", orders.Functions(),
+		handler.WithHTTP(handler.HTTPFunctions{"accept": shop.Accept}),
+		handler.WithLogger(slog.New(slog.NewTextHandler(log, nil))),
+	)
+	return s
+}
+
+func (s *service) order(body string, want int) {
+	s.t.Helper()
+	post(s.t, s.URL()+"/api/orders", body, want)
+}
+
+// lockDatabase makes the app's writes fail, as an outage would.
+func (s *service) lockDatabase() (unlock func()) {
+	s.t.Helper()
+	db, err := sql.Open("sqlite", s.database+"?_txlock=exclusive")
+	s.check(err)
+	s.t.Cleanup(func() { _ = db.Close() })
+	tx, err := db.BeginTx(s.t.Context(), nil)
+	s.check(err)
 	return func() { _ = tx.Rollback() }
+}
+
+func (s *service) wantLogged(parts ...string) {
+	s.t.Helper()
+	log, err := os.ReadFile(s.log)
+	s.check(err)
+	for line := range strings.Lines(string(log)) {
+		if !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(line, part) }) {
+			return
+		}
+	}
+	s.t.Errorf("no line has %q in the log:\n%s", parts, log)
+}
+
+func (s *service) check(err error) {
+	s.t.Helper()
+	if err != nil {
+		s.t.Fatal(err)
+	}
 }
 
 func post(t *testing.T, url, body string, want int) {

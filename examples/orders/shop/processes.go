@@ -10,6 +10,16 @@ import (
 
 var priceCents = map[string]int64{"tea": 450, "coffee": 890}
 
+// Functions returns the processes by their folders. The function "retry" needs no entry: it runs the process of "store".
+func (s *Shop) Functions() handler.Functions {
+	return handler.Functions{
+		"store":   handler.JSON(s.Store),
+		"invoice": handler.JSON(s.Invoice),
+		"notify":  handler.JSON(Notify),
+		"report":  s.Report,
+	}
+}
+
 // Store writes an order once, and publishes that it was placed.
 func (s *Shop) Store(ctx context.Context, order Order) (any, error) {
 	price, known := priceCents[order.SKU]

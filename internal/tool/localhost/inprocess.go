@@ -59,29 +59,34 @@ func (p InProcess) Start(ctx context.Context, a *app.App, environ []string, log 
 			h.Stop()
 			return nil, fmt.Errorf("%s: %w", config.File(), err)
 		}
-		t.follow(p.Clock)
+		t.follow(p.Clock, time.Time{})
 	}
 	return h, nil
 }
 
 // follow is listen by a test's clock, which stands still during a run.
-func (t *timer) follow(clock Clock) {
+func (t *timer) follow(clock Clock, last time.Time) {
+	next := t.schedule.Next(clock.Now().In(t.zone))
+	t.status.Store(&payload.ScheduleStatus{Last: last, Next: next})
+	if t.RunOnStartup && last.IsZero() {
+		next = clock.Now()
+	}
+	retries, wait := 0, t.Retry.FirstWait
 	var run func()
-	plan := func(last time.Time) {
-		next := t.schedule.Next(clock.Now().In(t.zone))
-		t.status.Store(&payload.ScheduleStatus{Last: last, Next: next})
-		if t.RunOnStartup && last.IsZero() {
-			next = clock.Now()
-		}
-		if !next.IsZero() {
-			clock.At(next, run)
-		}
-	}
 	run = func() {
-		if err := t.fire(); err != nil {
-			t.log.Error("host: the timer's run failed, and is not repeated", "cause", err)
+		err := t.fire()
+		if err != nil {
+			t.log.Error("host: the timer's run failed", "cause", err)
 		}
-		plan(clock.Now())
+		if err == nil || retries == t.Retry.Count {
+			t.follow(clock, next)
+			return
+		}
+		due := clock.Now().Add(wait)
+		retries, wait = retries+1, min(2*wait, t.Retry.LongestWait)
+		clock.At(due, run)
 	}
-	plan(time.Time{})
+	if !next.IsZero() {
+		clock.At(next, run)
+	}
 }

@@ -15,13 +15,7 @@ func main() {
 	if err != nil {
 		log.Fatal("ORDERS_DATABASE: ", err)
 	}
-	// The function "retry" needs no entry: it runs the process of "store".
-	handler.Start(handler.Functions{
-		"store":   handler.JSON(s.Store),
-		"invoice": handler.JSON(s.Invoice),
-		"notify":  handler.JSON(shop.Notify),
-		"report":  s.Report,
-	},
+	handler.Start(s.Functions(),
 		handler.WithHTTP(handler.HTTPFunctions{"accept": shop.Accept}),
 		handler.WithCleanup(func(context.Context) error { return s.Close() }),
 	)
