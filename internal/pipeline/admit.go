@@ -86,6 +86,9 @@ func (a *attempt) admit(ctx context.Context) error {
 	if err := a.reasonNotToRun(); err != nil {
 		return err
 	}
+	if a.Function.Reply {
+		openAhead(a.Sender, a.replyTo)
+	}
 	a.raiseSuspicion()
 	latest := a.budget.lastStart(a.Function.Timeout)
 	if err := a.awaitTurn(ctx, latest); err != nil {

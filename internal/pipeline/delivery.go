@@ -117,10 +117,12 @@ func (a *attempt) leaveRun() {
 	a.idle()
 }
 
-func (d *delivery) idle() {
-	if idle := d.Idle; idle != nil {
-		d.Idle = nil
-		idle()
+func (d *delivery) idle() { callOnce(&d.Idle) }
+
+func callOnce(hook *func()) {
+	if call := *hook; call != nil {
+		*hook = nil
+		call()
 	}
 }
 

@@ -14,6 +14,9 @@ import (
 // maxSends is how many messages one attempt may send. Together they may be as large as one message.
 const maxSends = 10_000
 
+// maxOpenedAhead is how many of them have their links opened early. Links open one at a time, and each has a deadline.
+const maxOpenedAhead = 4
+
 // outbox keeps what is given to Send until the code that gave it has succeeded.
 type outbox struct {
 	mu     sync.Mutex
@@ -75,6 +78,9 @@ func (c *call) Send(ctx context.Context, address string, m *message.Message) err
 		return fmt.Errorf("one attempt can send %d messages at most", maxSends)
 	case o.size+m.Size() > message.MaxSize:
 		return fmt.Errorf("one attempt's messages can be %d MB at most together", message.MaxSize>>20)
+	}
+	if len(o.items) < maxOpenedAhead {
+		openAhead(c.Destination.Sender, entity)
 	}
 	o.items, o.size = append(o.items, outboxItem{message.Send{Entity: entity, Message: m}, c}), o.size+m.Size()
 	return nil

@@ -30,6 +30,14 @@ type Sender interface {
 	Send(ctx context.Context, entity string, messages ...*message.Message) (sent int, err error)
 }
 
+// openAhead has a sender that keeps links start to open the one to entity. That takes 15 round
+// trips, which then pass while the process runs.
+func openAhead(s Sender, entity string) {
+	if links, ok := s.(interface{ Prepare(entity string) }); ok && entity != "" {
+		links.Prepare(entity)
+	}
+}
+
 // Config is what a pipeline is made of.
 type Config struct {
 	Function settings.Function

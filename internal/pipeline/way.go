@@ -44,6 +44,8 @@ type Delivery struct {
 
 	// Idle is called when the process has ended or a hold begins, whichever is first. It may be nil.
 	Idle func()
+	// Succeeded is called once the process will not run again, and only sending and settling are left. It may be nil.
+	Succeeded func()
 	// Ended is called when nothing is left to do for the message. It may be nil.
 	Ended func()
 }

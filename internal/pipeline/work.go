@@ -70,6 +70,7 @@ func (d *delivery) seal(sends []message.Send, purpose string) []message.Send {
 func (a *attempt) sendWork(ctx context.Context) error {
 	w := a.work
 	a.record.Succeeded = true
+	callOnce(&a.Succeeded)
 	if lost := a.Lease.Lost(); lost || w.size > 0 {
 		if a.keepWork(); lost {
 			return nil

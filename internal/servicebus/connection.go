@@ -46,7 +46,7 @@ func newConnection(a account, entity app.Entity) (*connection, error) {
 		if err != nil {
 			return nil, err
 		}
-		c.receiver = &link[*azservicebus.Receiver]{value: receiver}
+		c.receiver = &link[*azservicebus.Receiver]{value: receiver, calls: newGate()}
 	}
 	c.senders, err = simplelru.NewLRU(maxSenders, func(_ string, evicted *sender) { go evicted.close() })
 	return c, err
@@ -80,7 +80,7 @@ func (c *connection) sender(entity string) (*sender, error) {
 		if err != nil {
 			return nil, err
 		}
-		c.untried[key] = &sender{value: s}
+		c.untried[key] = &sender{value: s, calls: newGate()}
 	}
 	return c.untried[key], nil
 }
@@ -132,30 +132,30 @@ var errUnwanted = errors.New("the caller has given up")
 type link[T interface{ Close(context.Context) error }] struct {
 	value    T
 	attached atomic.Bool
-	mu       sync.RWMutex
+	calls    gate
 }
 
 // use calls f. Until one call has reached the broker, calls take turns: the SDK
 // would attach a link for each, and leak all but the last.
 func (l *link[T]) use(f func(T) error) error {
 	if !l.attached.Load() {
-		l.mu.Lock()
+		l.calls.enterAlone()
 		if !l.attached.Load() {
-			defer l.mu.Unlock()
+			defer l.calls.leaveAlone()
 			err := f(l.value)
 			l.attached.Store(err == nil || hasCode(err, azservicebus.CodeLockLost) || errors.Is(err, errUnwanted))
 			return err
 		}
-		l.mu.Unlock()
+		l.calls.leaveAlone()
 	}
-	l.mu.RLock()
-	defer l.mu.RUnlock()
+	l.calls.enter()
+	defer l.calls.leave()
 	return fromOldLink(f(l.value))
 }
 
 // close waits for the calls in progress. A later one fails, and is tried again.
 func (l *link[T]) close() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	l.calls.enterAlone()
+	defer l.calls.leaveAlone()
 	_ = within(context.Background(), tryTimeout, l.value.Close) // at worst it goes with its connection
 }

@@ -26,14 +26,14 @@ const (
 // Received is a message that this program holds the lock of.
 type Received struct {
 	Message *message.Message
-	// Unreadable is why Message is only a part of what the broker holds, or nil.
-	Unreadable  error
+	// Incomplete is why Message is only a part of what the broker holds, or nil.
+	Incomplete  error
 	LockedUntil time.Time
 	Lock        Lock
 }
 
 func newReceived(m *azservicebus.ReceivedMessage, lock holder) Received {
-	r := Received{Message: FromSDK(m), Unreadable: legible.Omission(m), LockedUntil: orZero(m.LockedUntil), Lock: Lock{lock}}
+	r := Received{Message: FromSDK(m), Incomplete: legible.Omission(m), LockedUntil: orZero(m.LockedUntil), Lock: Lock{lock}}
 	// The SDK counts only for a message that has a section of properties.
 	r.Message.DeliveryCount = int64(orZero(m.RawAMQPMessage.Header).DeliveryCount) + 1
 	// The lock keeps m, which need not keep a second copy of the body.
@@ -48,7 +48,7 @@ type Receiver struct {
 	*sourceConnection
 	sdk *azservicebus.Receiver
 	// settling keeps Detach from cutting off the answer to a settlement.
-	settling sync.RWMutex
+	settling gate
 	probing  sync.Mutex
 }
 
@@ -64,7 +64,7 @@ func (s Source) OpenReceiver(ctx context.Context) (*Receiver, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Receiver{sourceConnection: c, sdk: sdk}, nil
+	return &Receiver{sourceConnection: c, sdk: sdk, settling: newGate()}, nil
 }
 
 // probe renews a lock that does not exist, since the SDK has no call that only attaches or pings.
@@ -94,8 +94,8 @@ func (r *Receiver) Receive(ctx context.Context, most int) ([]Received, error) {
 // Detach is the only way to withdraw a request for messages that have not come.
 // Those that have are then settled on the side path.
 func (r *Receiver) Detach() {
-	r.settling.Lock()
-	defer r.settling.Unlock()
+	r.settling.enterAlone()
+	defer r.settling.leaveAlone()
 	r.Close()
 }
 
@@ -128,8 +128,8 @@ func (l *messageLock) byToken() tokenLock { return tokenLock{l.receiver.side, l.
 // onLink reports whether call got an answer that another try would only repeat.
 func (l *messageLock) onLink(ctx context.Context, call func(context.Context) error) (answered bool, err error) {
 	r := l.receiver
-	r.settling.RLock()
-	defer r.settling.RUnlock()
+	r.settling.enter()
+	defer r.settling.leave()
 	if r.alive.Err() != nil {
 		return false, nil
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
@@ -24,10 +23,18 @@ const (
 )
 
 // Sessions accepts the sessions of an entity, on a connection of its own.
-type Sessions struct{ *sourceConnection }
+type Sessions struct {
+	*sourceConnection
+	// opening is how long it took to connect, and to accept and close a session that was free.
+	opening time.Duration
+}
+
+// ErrNoSession means that no free session had messages for as long as the broker waits, which is about a minute.
+var ErrNoSession = errors.New("no session has messages")
 
 // OpenSessions returns the way to the sessions of the entity, once the broker has allowed it.
 func (s Source) OpenSessions(ctx context.Context) (*Sessions, error) {
+	began := time.Now()
 	c, err := s.connect(ctx, func(ctx context.Context, client *azservicebus.Client) error {
 		// Only a session that is asked for by name is answered at once. This one has no messages.
 		probe, err := client.AcceptSessionForQueue(ctx, s.side.entity.String(), "sbfunc-"+uuid.NewString(), nil)
@@ -39,39 +46,42 @@ func (s Source) OpenSessions(ctx context.Context) (*Sessions, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Sessions{c}, nil
+	return &Sessions{c, time.Since(began)}, nil
 }
 
 // Accept waits for a free session that has messages, and locks it.
 func (s *Sessions) Accept(ctx context.Context) (*Session, error) {
-	for {
-		// The SDK makes the same path of a topic and a subscription.
-		sdk, err := s.client.AcceptNextSessionForQueue(ctx, s.side.entity.String(), nil)
-		if err == nil {
-			return &Session{ID: sdk.SessionID(), conn: s.sourceConnection, sdk: sdk, lockedUntil: sdk.LockedUntil()}, nil
-		}
-		if !hasCode(err, azservicebus.CodeTimeout) { // a timeout says that no session has messages
-			return nil, s.explain(cmp.Or(s.Err(), err))
-		}
+	began := time.Now()
+	// The SDK makes the same path of a topic and a subscription.
+	sdk, err := s.client.AcceptNextSessionForQueue(ctx, s.side.entity.String(), nil)
+	switch {
+	case hasCode(err, azservicebus.CodeTimeout):
+		return nil, ErrNoSession
+	case err != nil:
+		return nil, s.explain(cmp.Or(s.Err(), err))
 	}
+	return &Session{ID: sdk.SessionID(), WasWaiting: time.Since(began) < s.opening, conn: s.sourceConnection, sdk: sdk, turn: newGate(), lockedUntil: sdk.LockedUntil()}, nil
 }
 
 // Session is one locked session. Its lock covers its messages, and only this link can settle them.
 type Session struct {
-	ID   string
+	ID string
+	// WasWaiting means that the broker had it ready when it was asked for, and so may have more.
+	WasWaiting bool
+
 	conn *sourceConnection
 	sdk  *azservicebus.SessionReceiver
 
 	// turn keeps renewals and settlements apart: either may attach the link anew, and
 	// the SDK then writes, with no lock, fields that the other reads.
-	turn        sync.Mutex
+	turn        gate
 	lockedUntil time.Time
 }
 
 // LockedUntil returns when the session's lock ends, unless it is renewed.
 func (s *Session) LockedUntil() time.Time {
-	s.turn.Lock()
-	defer s.turn.Unlock()
+	s.turn.enterAlone()
+	defer s.turn.leaveAlone()
 	return s.lockedUntil
 }
 
@@ -90,8 +100,8 @@ func (s *Session) Receive(ctx context.Context) (Received, error) {
 
 // Renew makes one try at renewing the session's lock, and returns when it now ends.
 func (s *Session) Renew(ctx context.Context) (time.Time, error) {
-	s.turn.Lock()
-	defer s.turn.Unlock()
+	s.turn.enterAlone()
+	defer s.turn.leaveAlone()
 	err := s.conn.call(ctx, tryTimeout, func(ctx context.Context) error { return s.sdk.RenewSessionLock(ctx, nil) })
 	switch {
 	case err == nil:
@@ -118,9 +128,9 @@ type sessionLock struct {
 func (l *sessionLock) settle(ctx context.Context, act settlement) error {
 	s := l.Session
 	for {
-		s.turn.Lock()
+		s.turn.enterAlone()
 		err := s.conn.call(ctx, sessionTryTimeout, func(ctx context.Context) error { return act(ctx, s.sdk, l.m) })
-		s.turn.Unlock()
+		s.turn.leaveAlone()
 		if err == nil || !Passing(err) {
 			return err
 		}

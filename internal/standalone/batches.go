@@ -16,7 +16,7 @@ const (
 
 // runBatches runs one batch at a time, as the host does. Unlike the host, it settles
 // each message as it ends, and does not keep the next batch waiting for a hold.
-func (l *listener) runBatches(way *pipeline.Way, waiting <-chan pipeline.Delivery) {
+func (l *listener) runBatches(way *pipeline.Way, waiting <-chan *parcel) {
 	for first := range waiting {
 		batch := l.gather(first, waiting)
 		var busy sync.WaitGroup
@@ -29,14 +29,14 @@ func (l *listener) runBatches(way *pipeline.Way, waiting <-chan pipeline.Deliver
 	}
 }
 
-func (l *listener) gather(first pipeline.Delivery, waiting <-chan pipeline.Delivery) []pipeline.Delivery {
-	batch := []pipeline.Delivery{first}
+func (l *listener) gather(first *parcel, waiting <-chan *parcel) []pipeline.Delivery {
+	batch := []pipeline.Delivery{first.Delivery}
 	timer := time.NewTimer(l.host.MaxBatchWait)
 	defer timer.Stop()
 	add := func() bool {
 		m, ok := next(waiting, timer.C)
 		if ok {
-			batch = append(batch, m)
+			batch = append(batch, m.Delivery)
 		}
 		return ok
 	}
@@ -55,7 +55,7 @@ func (l *listener) gather(first pipeline.Delivery, waiting <-chan pipeline.Deliv
 }
 
 // next prefers a message that is there to a timeout that has passed.
-func next(waiting <-chan pipeline.Delivery, timeout <-chan time.Time) (m pipeline.Delivery, ok bool) {
+func next(waiting <-chan *parcel, timeout <-chan time.Time) (m *parcel, ok bool) {
 	select {
 	case m, ok = <-waiting:
 	default:

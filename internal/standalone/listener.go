@@ -34,6 +34,9 @@ type listener struct {
 
 // listen returns once ctx has ended, and every message that it took has too.
 func (l *listener) listen(ctx context.Context) {
+	if f := l.Pipeline.Function; f.Reply && f.ReplyRules.Default != "" && f.Name == l.Function.Name {
+		l.Side.Prepare(f.ReplyRules.Default) // while the receiver opens, on its own connection
+	}
 	if l.Function.Sessions {
 		l.listenToSessions(ctx)
 	} else {

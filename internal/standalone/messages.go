@@ -3,7 +3,6 @@ package standalone
 import (
 	"cmp"
 	"context"
-	"log/slog"
 	"sync"
 	"time"
 
@@ -19,30 +18,31 @@ const (
 	windDownLimit = 2 * time.Second
 )
 
-// listenToMessages receives from an entity without sessions. A message has its place
-// from before it is asked for until it is settled, so that a backlog stays with the broker.
+// maxLinger bounds the wait for more places, before messages are asked for.
+const maxLinger = 2 * time.Millisecond
+
+// listenToMessages receives from an entity without sessions.
 func (l *listener) listenToMessages(ctx context.Context) {
 	atOnce := l.host.MaxConcurrentCalls
 	if l.Function.Batch {
 		atOnce = l.host.MaxBatchSize
 	}
-	places := make(room, atOnce+l.host.PrefetchCount)
-	waiting := make(chan pipeline.Delivery, cap(places))
-	defer close(waiting)
+	stock := newStock(atOnce, l.host.PrefetchCount)
+	defer close(stock.waiting)
 	// Holds end only when receiving has, or their messages would come straight back.
 	endHolds := make(chan struct{})
 	defer close(endHolds)
 	way := l.way(endHolds)
 	if l.Function.Batch {
-		l.running.Go(func() { l.runBatches(way, waiting) })
+		l.running.Go(func() { l.runBatches(way, stock.waiting) })
 	} else {
-		for range atOnce {
-			l.running.Go(func() { l.runSingly(way, waiting) })
+		for range cap(stock.turns) + cap(stock.finishing) {
+			l.running.Go(func() { l.runSingly(way, stock) })
 		}
 	}
 
 	stayConnected(ctx, l, servicebus.NewSource(l.Side).OpenReceiver, func(r *servicebus.Receiver, taken *sync.WaitGroup) error {
-		in := &intake{listener: l, receiver: r, places: places, waiting: waiting, taken: taken}
+		in := &intake{listener: l, receiver: r, stock: stock, taken: taken}
 		for {
 			err := in.take(ctx, servicebus.MaxReceive)
 			if ctx.Err() != nil {
@@ -60,36 +60,30 @@ func (l *listener) listenToMessages(ctx context.Context) {
 type intake struct {
 	*listener
 	receiver *servicebus.Receiver
-	places   room
-	waiting  chan<- pipeline.Delivery
+	stock    *stock
 	taken    *sync.WaitGroup
 	// owed counts the messages that were asked for and have not come. The broker may send them at any time.
 	owed int
+	// linger is how long to wait for more places. The SDK cannot ask for more while it waits for
+	// messages, so a place that is freed a moment too late stays empty for a whole round trip.
+	linger time.Duration
 }
 
 func (in *intake) take(ctx context.Context, most int) error {
-	reserved := in.places.reserve(ctx, in.receiver.Broken(), most)
+	reserved := in.stock.places.reserve(ctx, in.receiver.Broken(), most, in.linger)
 	if reserved == 0 {
 		return cmp.Or(ctx.Err(), in.receiver.Err())
 	}
+	asked := time.Now()
 	received, err := in.receiver.Receive(ctx, reserved)
-	in.owed = reserved - len(received)
-	in.places.free(in.owed)
-	in.taken.Add(len(received))
+	if in.owed, in.linger = reserved-len(received), 0; in.owed == 0 {
+		in.linger = min(time.Since(asked)/4, maxLinger)
+	}
+	in.stock.places.free(in.owed)
 	for _, m := range received {
-		in.waiting <- in.delivery(m)
+		in.stock.add(m, in.taken, in.log)
 	}
 	return err
-}
-
-// delivery keeps m's lock, and its place, until it has ended.
-func (in *intake) delivery(m servicebus.Received) pipeline.Delivery {
-	lease := pipeline.NewLease(m.Lock).Keep(m.Lock, m.LockedUntil, in.log, slog.String("messageId", m.Message.MessageID))
-	return pipeline.Delivery{Message: m.Message, Incomplete: m.Unreadable, Lease: lease, Ended: func() {
-		lease.Release()
-		in.places.free(1)
-		in.taken.Done()
-	}}
 }
 
 // windDown takes the messages that are on their way, and then refuses the rest that are
@@ -110,9 +104,8 @@ func (in *intake) windDown() {
 
 // runSingly also runs the messages that are waiting when the program is told to stop:
 // the SDK has no way to give one back that would not spend a delivery.
-func (l *listener) runSingly(way *pipeline.Way, waiting <-chan pipeline.Delivery) {
-	for d := range waiting {
-		d.Arrived = time.Now() // so that its budget leaves out the time that it was prefetched
-		l.Pipeline.Handle(l.working, way, d)
+func (l *listener) runSingly(way *pipeline.Way, stock *stock) {
+	for p := stock.next(); p != nil; p = stock.next() {
+		l.Pipeline.Handle(l.working, way, p.Delivery)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
 
 	"github.com/sbfunc/sbfunc/handler"
+	"github.com/sbfunc/sbfunc/internal/message"
 	"github.com/sbfunc/sbfunc/internal/pipeline"
 	"github.com/sbfunc/sbfunc/internal/servicebus/legible"
 	"github.com/sbfunc/sbfunc/internal/tool/localbus"
@@ -81,18 +82,18 @@ func TestALostLockEndsItsHoldButNotItsWait(t *testing.T) {
 func TestMessagesWhoseLocksAreLostRunOnlyOnce(t *testing.T) {
 	r := newRig(t, localbus.Queue{LockDuration: shortLock})
 	r.host.MaxConcurrentCalls, r.host.PrefetchCount = 1, 1
-	r.send("running", "prefetched")
-	proceed := make(chan struct{})
-	r.start(func(context.Context, *trigger.Data) (any, error) {
-		<-proceed
-		return nil, nil
+	r.send("running")
+	r.start(func(ctx context.Context, data *trigger.Data) (any, error) {
+		return r.gated(context.WithoutCancel(ctx), data)
 	})
+	r.awaitRuns(1)
+	r.send("prefetched")
 	r.await("both to be taken", func() bool { return r.taken() == 2 })
 	if err := r.bus.ExpireLocks(queue); err != nil {
 		t.Fatal(err)
 	}
-	r.await("both locks to be missed", func() bool { return strings.Count(r.logged(), "a lock was lost") == 2 })
-	close(proceed)
+	r.await("both locks to be missed", func() bool { return strings.Count(r.logged(), "a lock was lost") >= 2 })
+	close(r.gate)
 	r.awaitCompleted(2)
 	r.want("run", slices.Sorted(slices.Values(r.ran())), "prefetched", "running")
 }
@@ -121,7 +122,7 @@ func TestWhatThePipelineHasSettledIsLeftAlone(t *testing.T) {
 	}
 }
 
-func TestAnUnreadableMessageIsDeadLetteredAlone(t *testing.T) {
+func TestAMessageThatTheSDKCannotReadIsDeadLetteredAlone(t *testing.T) {
 	r := newRig(t, localbus.Queue{})
 	encoded := func(digits string) any { return legible.Verbatim(must(hex.DecodeString(digits))) }
 	sender := must(r.client.NewSender(queue, nil))
@@ -189,4 +190,83 @@ func TestABatchIsSettledMessageByMessage(t *testing.T) {
 	r.stop() // which ends the wait for a minimum
 	r.awaitCompleted(4)
 	r.wantNoDeliverySpent()
+}
+
+// slowReplies lets no reply go until it is closed.
+type slowReplies chan struct{}
+
+func (s slowReplies) Send(ctx context.Context, _ string, messages ...*message.Message) (int, error) {
+	select {
+	case <-s:
+		return len(messages), nil
+	case <-ctx.Done():
+		return 0, ctx.Err()
+	}
+}
+
+func TestRepliesOverlapTheNextMessagesWithinABound(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]struct {
+		atOnce, prefetch int
+		batch            bool
+		run, taken       int
+	}{
+		"several at once": {atOnce: 2, run: 6, taken: 6},
+		"with a prefetch": {atOnce: 2, prefetch: 1, run: 6, taken: 7},
+		"one at a time":   {atOnce: 1, run: 1, taken: 1},
+		"in batches":      {atOnce: 3, batch: true, run: 9, taken: 9},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, localbus.Queue{})
+			r.host.MaxConcurrentCalls, r.host.MaxBatchSize, r.host.PrefetchCount = test.atOnce, test.atOnce, test.prefetch
+			replies := make(slowReplies)
+			r.function.Batch, r.function.Reply, r.function.ReplyRules.Default, r.sender = test.batch, true, replyQueue, replies
+			r.send(ten...)
+			r.start(succeed)
+			r.awaitRuns(test.run)
+			r.await("the prefetch", func() bool { return r.taken() >= test.taken })
+			time.Sleep(50 * time.Millisecond) // for one too many to show
+			if run, taken := len(r.ran()), r.taken(); run != test.run || taken != test.taken {
+				t.Errorf("before any reply went, %d messages ran and %d were taken, want %d and %d", run, taken, test.run, test.taken)
+			}
+
+			r.stop()
+			r.awaitReady(false)
+			close(replies)
+			<-r.stopped
+			r.want("completed", r.that(broker.Completed), ten[:test.taken]...)
+			r.wantNoDeliverySpent()
+		})
+	}
+}
+
+func TestOverlappingRunsNoMoreProcessesAtOnce(t *testing.T) {
+	r := newRig(t, localbus.Queue{})
+	r.host.PrefetchCount = 3
+	for range 10 {
+		r.send(ten...)
+	}
+	r.start(r.atMost(r.host.MaxConcurrentCalls))
+	r.awaitCompleted(100)
+}
+
+func TestLinksOpenBeforeTheyAreNeeded(t *testing.T) {
+	const linksEach = 3 // the SDK's own, and two for management
+	r := newRig(t, localbus.Queue{})
+	r.function.Reply, r.function.ReplyRules.Default = true, replyQueue
+	sender := must(r.client.NewSender(queue, nil))
+	must(sender.NewMessageBatch(t.Context(), nil))
+	awaitLinks := func(what string, n int) {
+		r.await(what, func() bool { _, links := r.bus.Open(); return links == n*linksEach })
+	}
+	r.start(func(ctx context.Context, data *trigger.Data) (any, error) {
+		must(0, handler.Send(ctx, eventQueue, handler.Message{}))
+		return r.gated(ctx, data)
+	})
+	awaitLinks("the default reply queue's link, with the receiver's and the test's", 3)
+	must(0, sender.SendMessage(t.Context(), &azservicebus.Message{ReplyTo: new(callersQueue)}, nil))
+	awaitLinks("the links for the ReplyTo and for Send, while the process runs", 5)
+	close(r.gate)
+	r.awaitCompleted(1)
+	awaitLinks("no others", 5)
 }

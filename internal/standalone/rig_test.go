@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -37,7 +38,7 @@ func TestMain(m *testing.M) {
 }
 
 const (
-	queue = "orders"
+	queue, replyQueue, callersQueue, eventQueue = "orders", "replies", "callers", "events"
 	// shortLock is short enough to wait out, and leaves a loaded machine 2 s for each renewal.
 	shortLock = 4 * time.Second
 )
@@ -51,6 +52,7 @@ type rig struct {
 	host     app.Host
 	function settings.Function
 	drain    time.Duration
+	sender   pipeline.Sender // of replies: the side path if nil
 	// gate is what the process of [rig.gated] waits for.
 	gate chan struct{}
 
@@ -75,7 +77,7 @@ func newRig(t *testing.T, q localbus.Queue) *rig {
 	t.Parallel()
 	r := &rig{t: t, drain: time.Hour, gate: make(chan struct{}), stopped: make(chan struct{})}
 	q.Name = cmp.Or(q.Name, queue)
-	r.bus = must(localbus.Start(localbus.Config{Queues: []localbus.Queue{q}}, localbus.Options{Observer: func(e broker.Event) {
+	r.bus = must(localbus.Start(localbus.Config{Queues: []localbus.Queue{q, {Name: replyQueue}, {Name: callersQueue}, {Name: eventQueue}}}, localbus.Options{Observer: func(e broker.Event) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.events = append(r.events, e)
@@ -101,7 +103,7 @@ func (r *rig) start(process pipeline.Process) {
 	side := must(servicebus.NewSidePath(r.function.Connection, r.function.Entity, pipeline.Logger))
 	r.service = standalone.New(r.host, r.drain, log)
 	r.service.Add(standalone.Trigger{Function: r.function.Function, Side: side, Pipeline: pipeline.New(pipeline.Config{
-		Function: r.function, Sender: side, Log: log, Stopping: r.service.Working(),
+		Function: r.function, Sender: cmp.Or(r.sender, pipeline.Sender(side)), Destination: pipeline.Destination{Sender: side}, Log: log, Stopping: r.service.Working(),
 		Process: func(ctx context.Context, data *trigger.Data) (any, error) {
 			r.mu.Lock()
 			r.runs = append(r.runs, data.MessageID())
@@ -135,6 +137,19 @@ func (r *rig) gated(ctx context.Context, _ *trigger.Data) (any, error) {
 		return nil, ctx.Err()
 	}
 	return nil, nil
+}
+
+// atMost returns a process that fails the test if more than limit of it run at once.
+func (r *rig) atMost(limit int) pipeline.Process {
+	var running atomic.Int64
+	return func(context.Context, *trigger.Data) (any, error) {
+		defer running.Add(-1)
+		if n := running.Add(1); n > int64(limit) {
+			r.t.Errorf("%d processes run at once, want %d at most", n, limit)
+		}
+		time.Sleep(2 * time.Millisecond)
+		return nil, nil
+	}
 }
 
 func (r *rig) Write(line []byte) (int, error) {

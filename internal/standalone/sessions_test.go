@@ -1,10 +1,14 @@
 package standalone_test
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"strconv"
 	"testing"
 	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
 
 	"github.com/sbfunc/sbfunc/internal/pipeline"
 	"github.com/sbfunc/sbfunc/internal/tool/localbus"
@@ -32,7 +36,7 @@ func TestASessionKeepsItsLockAndItsOrderAcrossAHold(t *testing.T) {
 	r.want("lost their locks", r.that(broker.LockExpired))
 }
 
-func TestAnIdleSessionMakesRoomForTheNext(t *testing.T) {
+func TestABusySessionKeepsItsSeat(t *testing.T) {
 	r := newRig(t, localbus.Queue{RequiresSession: true})
 	r.host.SessionIdleTimeout = 200 * time.Millisecond
 	r.send(ten...)
@@ -68,4 +72,61 @@ func TestALostSessionGoesOnWithoutRepeatingItsWork(t *testing.T) {
 			r.awaitLog("the message was not completed, so it may run again")
 		})
 	}
+}
+
+func TestEmptySessionsGiveWayToThoseThatWait(t *testing.T) {
+	r := newRig(t, localbus.Queue{RequiresSession: true})
+	r.host.MaxConcurrentSessions, r.host.SessionIdleTimeout = 3, time.Hour
+	r.send(ten...)
+	r.start(r.atMost(3))
+	r.awaitCompleted(10)
+	r.want("ran", r.ran(), ten...)
+	r.wantNoDeliverySpent()
+}
+
+func TestSessionsKeepTheirOrderWhileTheyTakeTurns(t *testing.T) {
+	r := newRig(t, localbus.Queue{RequiresSession: true})
+	r.host.MaxConcurrentSessions, r.host.SessionIdleTimeout = 3, time.Hour
+	r.start(r.atMost(3))
+	var sent []string
+	for _, turn := range ten[:5] {
+		for _, session := range ten {
+			sent = append(sent, session+turn)
+			r.send(session + turn)
+		}
+	}
+	r.awaitCompleted(len(sent))
+	ran := r.ran()
+	slices.SortStableFunc(ran, func(a, b string) int { return cmp.Compare(a[0], b[0]) })
+	if slices.Sort(sent); !slices.Equal(ran, sent) {
+		t.Errorf("the sessions ran %q", ran)
+	}
+	r.wantNoDeliverySpent()
+}
+
+// One connection accepts one session in 15 round trips, however many are asked of it.
+func TestABacklogOfSessionsIsAcceptedOnSeveralConnections(t *testing.T) {
+	const most = 6
+	r := newRig(t, localbus.Queue{RequiresSession: true})
+	r.host.MaxConcurrentSessions = 1000
+	sender := must(r.client.NewSender(queue, nil))
+	batch := must(sender.NewMessageBatch(t.Context(), nil))
+	for i := range 100 {
+		must(0, batch.AddMessage(&azservicebus.Message{SessionID: new(strconv.Itoa(i))}, nil))
+	}
+	must(0, sender.SendMessageBatch(t.Context(), batch, nil))
+	r.proxy.Delay(5 * time.Millisecond) // so that opening the first, which is the measure of a prompt answer, is not quick
+	r.start(r.gated)
+	r.awaitReady(true)
+	r.proxy.Delay(0)
+	r.awaitRuns(100)
+	r.await("every connection", func() bool { return r.proxy.Accepted() >= most })
+	close(r.gate)
+	r.awaitCompleted(100)
+	r.stop()
+	<-r.stopped
+	if n := r.proxy.Accepted(); n != most {
+		t.Errorf("it took %d connections, want %d", n, most)
+	}
+	r.await("them to close", func() bool { return r.proxy.Open() == 0 })
 }
