@@ -26,6 +26,10 @@ spec:
           readinessProbe:
             httpGet: {path: /readyz, port: 8080}
           securityContext: {runAsNonRoot: true, readOnlyRootFilesystem: true, allowPrivilegeEscalation: false}
+          volumeMounts:
+            - {name: tmp, mountPath: /tmp} # for a command's SEND_FILE
+      volumes:
+        - {name: tmp, emptyDir: {}}
 ---
 apiVersion: keda.sh/v1alpha1
 kind: TriggerAuthentication

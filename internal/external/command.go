@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"unicode/utf8"
 
@@ -31,15 +32,23 @@ const exitRejected = 65
 // Errors name the program but not its arguments, which may be secret. secrets are
 // hidden in its stderr, but not in its stdout, which is the result.
 func Command(argv []string, dir string, secrets *redact.Redactor) func(context.Context, *trigger.Data) (any, error) {
+	var warnOnce sync.Once
 	return func(ctx context.Context, data *trigger.Data) (any, error) {
 		form, err := content.NewJSON(data.Body, data.Properties)
 		if err != nil {
 			return nil, fmt.Errorf("write the trigger data as JSON: %w", err)
 		}
+		sends, err := newSendFile()
+		defer sends.remove()
+		if err != nil { // as on a read-only disk, where a program that sends nothing must still run
+			warnOnce.Do(func() {
+				pipeline.Logger(ctx).Warn("the program has no "+sendFileVariable+", so it cannot send: set TMPDIR to a folder that can be written", "error", err)
+			})
+		}
 		// With Dir set, a relative path starts there, and a bare name is looked up in PATH.
 		cmd := exec.Command(filepath.FromSlash(argv[0]), argv[1:]...)
 		cmd.Dir = dir
-		cmd.Env = withMessage(ctx, cmd.Environ())
+		cmd.Env = withMessage(ctx, cmd.Environ(), sends)
 
 		var stdout bytes.Buffer
 		stderr := stderrLog{logger: pipeline.Logger(ctx), secrets: secrets}
@@ -52,6 +61,9 @@ func Command(argv []string, dir string, secrets *redact.Redactor) func(context.C
 			stderr.endLine()
 		}
 		if err == nil {
+			if err := sends.send(ctx); err != nil {
+				return nil, fmt.Errorf("program %s: its %s: %w", argv[0], sendFileVariable, err)
+			}
 			return reply.Message{Body: stdout.Bytes(), ContentType: contentType(stdout.Bytes())}, nil
 		}
 		if cmd.Process == nil {
@@ -65,12 +77,15 @@ func Command(argv []string, dir string, secrets *redact.Redactor) func(context.C
 	}
 }
 
-// withMessage puts the message's trace and idempotency key in env, in place of any
+// withMessage puts the message's trace, idempotency key and send file in env, in place of any
 // that the handler inherited.
-func withMessage(ctx context.Context, env []string) []string {
+func withMessage(ctx context.Context, env []string, sends sendFile) []string {
 	env = slices.DeleteFunc(env, func(entry string) bool {
-		return strings.HasPrefix(entry, "TRACEPARENT=") || strings.HasPrefix(entry, "TRACESTATE=")
+		return strings.HasPrefix(entry, "TRACEPARENT=") || strings.HasPrefix(entry, "TRACESTATE=") || strings.HasPrefix(entry, sendFileVariable+"=")
 	})
+	if sends != "" {
+		env = append(env, sendFileVariable+"="+string(sends))
+	}
 	for name, value := range traceFields(ctx) {
 		env = append(env, strings.ToUpper(name)+"="+value)
 	}

@@ -49,6 +49,13 @@ func act(role, arg string) {
 	case "where":
 		_, err := os.Stat("marker")
 		fmt.Printf("%s|%s|%v", os.Getenv("TRACEPARENT"), os.Getenv("TRACESTATE"), err)
+	case "send":
+		var data trigger.Data
+		_ = json.NewDecoder(os.Stdin).Decode(&data)
+		_ = os.WriteFile(os.Getenv("SEND_FILE"), []byte(data.Body), 0o600)
+		fmt.Print(os.Getenv("SEND_FILE"))
+		code, _ := strconv.Atoi(arg)
+		os.Exit(code)
 	case "key":
 		fmt.Print(os.Getenv("IDEMPOTENCY_KEY"))
 	case "complain": // in small writes, so that a secret arrives in pieces

@@ -72,6 +72,10 @@ func (e *endpoint) process(ctx context.Context, data *trigger.Data) (any, error)
 		return nil, e.unanswered(ctx, fmt.Errorf("its response: %w", err))
 	}
 
+	if isEffects(response.Header.Get("Content-Type")) {
+		return e.effects(ctx, body, encoding)
+	}
+
 	// The work is done, so a bad header must not make it run again.
 	broker, err := restform.ReadBrokerProperties(response.Header.Values(restform.BrokerHeader))
 	if err != nil {
@@ -86,6 +90,17 @@ func (e *endpoint) process(ctx context.Context, data *trigger.Data) (any, error)
 	}
 	if encoding != "" {
 		result.Properties = map[string]any{contentEncoding: encoding}
+	}
+	return result, nil
+}
+
+func (e *endpoint) effects(ctx context.Context, body []byte, encoding string) (any, error) {
+	if encoding != "" {
+		return nil, fmt.Errorf("endpoint %s: its effects have the encoding %.40q, and only gzip is read", e.target.Host, encoding)
+	}
+	result, err := applyEffects(ctx, body)
+	if err != nil {
+		return nil, fmt.Errorf("endpoint %s: its effects: %s", e.target.Host, e.secrets.Replace(err.Error()))
 	}
 	return result, nil
 }

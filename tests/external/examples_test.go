@@ -2,6 +2,7 @@
 package external_test
 
 import (
+	"encoding/json"
 	"maps"
 	"os"
 	"os/exec"
@@ -75,8 +76,18 @@ func TestPythonExample(t *testing.T) {
 		t.Skip("python3 is not installed")
 	}
 	script := filepath.Join(stack.Root(t), "examples", "command", "quote.py")
-	s := start(t, map[string]string{"SBFUNC_COMMAND": commandLine("python3", script)})
+	s := start(t, map[string]string{"SBFUNC_COMMAND": commandLine("python3", script), "QUOTE_EVENTS": stack.DefaultReplies})
 	checkQuotes(t, s)
+
+	m := s.Receive(stack.DefaultReplies)
+	var event struct {
+		ID, Type, Traceparent string
+		Data                  struct{ Total int }
+	}
+	if err := json.Unmarshal(m.Body, &event); err != nil || event.ID != m.MessageID || event.Type != stack.Value(m.Subject) ||
+		event.Data.Total != 12 || !strings.Contains(event.Traceparent, traceID) {
+		t.Errorf("the event %s is %s (%v)", m.MessageID, m.Body, err)
+	}
 	s.AwaitLine("pricing good")
 }
 
