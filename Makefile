@@ -33,6 +33,7 @@ test: ## Run the tests, but for the slow suites
 
 test-all: test ## Run the slow suites too
 	go test $(RACE) -count=1 -timeout 30m $(SLOW)
+	go -C tests/cloudevents test -count=1 .
 
 test-browser: ## Test the console in Chromium (needs chromium). SCREENSHOTS=/folder saves a picture of each page
 	go -C tests/browser test -count=1 -tags browser . -screenshots '$(SCREENSHOTS)'
@@ -52,6 +53,7 @@ lint: ## Run go vet and golangci-lint
 	go vet $(PKG)
 	go tool -modfile=.ci/tools.mod golangci-lint run $(PKG)
 	cd tests/browser && "$$(go -C ../.. tool -modfile=.ci/tools.mod -n golangci-lint)" run .
+	cd tests/cloudevents && "$$(go -C ../.. tool -modfile=.ci/tools.mod -n golangci-lint)" run .
 
 pack: build ## Write the deployment zip, dist/handler.zip
 	bin/sbfunc$(EXE) pack
@@ -70,6 +72,7 @@ soak: ## Account for MESSAGES messages under faults, and measure retries and the
 
 bench: ## Measure speed and size (needs Linux). PEERS=name=program,… adds handlers to compare, and RECEIVERS receivers
 	go test -run '^$$' -bench . ./internal/customhandler
+	go test -run '^$$' -bench Route ./handler
 	go test -run '^$$' -bench . ./internal/tool/localbus
 	go test -run '^$$' -bench . -benchtime 1x -timeout 30m ./tests/bench -peers '$(PEERS)' -receivers '$(RECEIVERS)'
 

@@ -72,16 +72,13 @@ func newRouter(routes Routes, formats []envelope.Format) (*router, error) {
 }
 
 func (r *router) process(ctx context.Context, data *trigger.Data) (any, error) {
-	m := &message.Message{
-		Body: data.Body, Decoded: content.IsDecoded(data.Properties), Properties: data.Properties,
-		ContentType: data.ContentType(), Label: data.Label(),
-	}
-	e, err := envelopes.Open(m, r.formats...)
+	m := envelopes.ReadData(data, pipeline.Incoming(ctx))
+	e, err := m.Open(r.formats...)
 	switch {
 	case err != nil:
 		return nil, DeadLetter(message.InvalidBody, err)
 	case e == nil && r.routes[anyType] == nil:
-		return nil, DeadLetter(message.UnknownType, envelopes.Unrecognised(m, r.formats, r.names))
+		return nil, DeadLetter(message.UnknownType, m.Unrecognised(r.formats, r.names))
 	case e == nil:
 		e = &envelopes.Envelope{Types: []string{""}, Payload: data.Body}
 	}

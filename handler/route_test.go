@@ -12,6 +12,12 @@ import (
 	"strings"
 	"testing"
 
+	"go.opentelemetry.io/otel/attribute"
+	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
+	"go.opentelemetry.io/otel/sdk/metric/metricdata"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/sdk/trace/tracetest"
+
 	"github.com/sbfunc/sbfunc/handler"
 	"github.com/sbfunc/sbfunc/handler/envelope"
 	"github.com/sbfunc/sbfunc/handler/handlertest"
@@ -267,5 +273,53 @@ func TestAPublishedEventHasItsMessagesIDAndContinuesTheTrace(t *testing.T) {
 		if traced := strings.Contains(event.Traceparent, "4bf92f3577b34da6a3ce929d0e0e4736"); err != nil || event.ID != m.MessageID || m.Label != "order.shipped" || traced != (i < 2) {
 			t.Errorf("sent %+v (%v)", m, err)
 		}
+	}
+}
+
+func TestRouteReadsTheMessageAsMiddlewareLeavesIt(t *testing.T) {
+	rename := func(next handler.Process) handler.Process {
+		return func(ctx context.Context, data *trigger.Data) (any, error) {
+			data.Body = strings.Replace(data.Body, "com.example.order.exported", "renamed", 1)
+			return next(ctx, data)
+		}
+	}
+	process := rename(handler.Route(handler.Routes{"renamed": returning(nil, nil)}, envelope.CloudEvents))
+	if dead := handlertest.Run(t.Context(), process, written(t, "cloudevents-text"), handlertest.Settings{}).DeadLetter; dead != nil {
+		t.Error(dead.Description)
+	}
+}
+
+func TestASendersTypeGoesOnTheSpanButLabelsNoMetric(t *testing.T) {
+	useApp(t)
+	spans, metrics := tracetest.NewSpanRecorder(), sdkmetric.NewManualReader()
+	url := serve(t, handler.Functions{"orders": handler.Route(handler.Routes{"known": returning(nil, nil), "*": returning(nil, nil)})},
+		handler.WithTracerProvider(sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(spans))),
+		handler.WithMeterProvider(sdkmetric.NewMeterProvider(sdkmetric.WithReader(metrics))))
+	for i, label := range []string{"known", "stranger"} {
+		response, err := http.Post(url+"/Orders", "application/json", strings.NewReader(
+			`{"Data": {"message": ""}, "Metadata": {"Client": {}, "DeliveryCount": "1", "Subject": "\"`+label+`\""}}`))
+		if err != nil {
+			t.Fatal(err)
+		}
+		response.Body.Close()
+		if got := spans.Ended()[i].Attributes(); !slices.Contains(got, attribute.String("sbfunc.message.type", label)) {
+			t.Errorf("the span of %s has %v", label, got)
+		}
+	}
+
+	var collected metricdata.ResourceMetrics
+	if err := metrics.Collect(t.Context(), &collected); err != nil {
+		t.Fatal(err)
+	}
+	var labels string
+	for _, m := range collected.ScopeMetrics[0].Metrics {
+		if sum, ok := m.Data.(metricdata.Sum[int64]); ok {
+			for _, point := range sum.DataPoints {
+				labels += point.Attributes.Encoded(attribute.DefaultEncoder()) + "\n"
+			}
+		}
+	}
+	if !strings.Contains(labels, "sbfunc.route=known") || !strings.Contains(labels, "sbfunc.route=*") || strings.Contains(labels, "stranger") {
+		t.Errorf("the labels are:\n%s", labels)
 	}
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/sbfunc/sbfunc/handler"
 	"github.com/sbfunc/sbfunc/internal/app"
 	"github.com/sbfunc/sbfunc/internal/envelopes"
-	"github.com/sbfunc/sbfunc/internal/message"
 	"github.com/sbfunc/sbfunc/internal/settings"
 	"github.com/sbfunc/sbfunc/trigger"
 )
@@ -82,11 +81,10 @@ func (s Settings) function(messages []*trigger.Data, batch bool) settings.Functi
 
 // replyAddress returns where a message asks to be answered.
 func replyAddress(data *trigger.Data) string {
-	m := &message.Message{Body: data.Body, ContentType: data.ContentType(), ReplyTo: data.ReplyTo(), Properties: data.Properties}
-	if caller := envelopes.CallerOf(m); caller != nil {
+	if caller := envelopes.ReadData(data, nil).Caller(); caller != nil {
 		return cmp.Or(caller.Addresses())
 	}
-	return m.ReplyTo
+	return data.ReplyTo()
 }
 
 func (s Settings) values() settings.Values {

@@ -12,18 +12,9 @@ func contentOf(m *message.Message) content.Content {
 	return content.Of(m.Body, map[string]any{trigger.ContentType: m.ContentType, content.DecodedKey: m.Decoded})
 }
 
-// readBody reads the named members of a body that should be a JSON object.
-func readBody(m *message.Message, names []string) *object {
-	text, err := contentOf(m).ValidText()
-	if err != nil {
-		return &object{err: err}
-	}
-	return readObject(text, names)
-}
-
 // wholeBody returns the payload of a format that keeps all else in properties, without
 // the byte order mark that .NET writes and encoding/json refuses.
-func wholeBody(m *message.Message) string {
+func wholeBody(m *Incoming) string {
 	if content.NeedsDecoding(m.ContentType) { // the mark is then all that tells the true charset
 		return m.Body
 	}

@@ -21,9 +21,9 @@ type Caller interface {
 	Fault(m *message.Message, failure message.ErrorReply, now time.Time) error
 }
 
-// CallerOf returns nil if m's sender takes plain replies. It does not depend on a route, because
+// Caller returns nil if m's sender takes plain replies. It does not depend on a route, because
 // a message is also answered when no process has run: after its expiry, a crash or a repeat.
-func CallerOf(m *message.Message) Caller {
+func (m *Incoming) Caller() Caller {
 	if t, _ := readTransit(m); t != nil { // a fault can tell the caller of a bad envelope
 		return t
 	}

@@ -28,7 +28,7 @@ func request(members string) *message.Message {
 
 func TestAMassTransitRequestGetsAResponse(t *testing.T) {
 	m := plainReply("", "\ufeff{\"total\": 9007199254740993}\r\n")
-	if err := CallerOf(sample(t, "masstransit-request")).Respond(m, noon); err != nil {
+	if err := Read(sample(t, "masstransit-request")).Caller().Respond(m, noon); err != nil {
 		t.Fatal(err)
 	}
 	want := decode[any](t, `{
@@ -48,7 +48,7 @@ func TestAMassTransitRequestGetsAResponse(t *testing.T) {
 
 func TestARawRequestGetsARawResponse(t *testing.T) {
 	m := plainReply("urn:message:Shop.Contracts:OrderPriced", `{"total":1}`)
-	if err := CallerOf(sample(t, "masstransit-raw-request")).Respond(m, noon); err != nil {
+	if err := Read(sample(t, "masstransit-raw-request")).Caller().Respond(m, noon); err != nil {
 		t.Fatal(err)
 	}
 	want := properties{
@@ -69,7 +69,7 @@ func TestAFaultHasTheTypesThatMassTransitGivesOne(t *testing.T) {
 	asked := request(`,"message":{"a":1},"messageId":"not a GUID","messageType":["` + strings.Join(genuine.Message.FaultMessageTypes, `","`) + `"]`)
 
 	m := plainReply("", "")
-	if err := CallerOf(asked).Fault(m, declined, noon); err != nil {
+	if err := Read(asked).Caller().Fault(m, declined, noon); err != nil {
 		t.Fatal(err)
 	}
 	got := decode[struct {
@@ -90,7 +90,7 @@ func TestAFaultHasTheTypesThatMassTransitGivesOne(t *testing.T) {
 
 func TestAFaultLeavesOutALargeRequest(t *testing.T) {
 	m := plainReply("", "")
-	err := CallerOf(request(`,"message":{"a":"`+strings.Repeat("x", maxEcho)+`"}`)).Fault(m, declined, noon)
+	err := Read(request(`,"message":{"a":"`+strings.Repeat("x", maxEcho)+`"}`)).Caller().Fault(m, declined, noon)
 	if err != nil || len(m.Body) > 1000 {
 		t.Errorf("the fault has %d bytes, and the error is %v", len(m.Body), err)
 	}
@@ -99,7 +99,7 @@ func TestAFaultLeavesOutALargeRequest(t *testing.T) {
 func TestAnNServiceBusReplyFindsItsSaga(t *testing.T) {
 	m := plainReply("Sales.Messages.PaymentAuthorized", `{}`)
 	m.ContentType = "application/json; charset=utf-8"
-	if err := CallerOf(sample(t, "nservicebus-saga-request")).Respond(m, noon); err != nil {
+	if err := Read(sample(t, "nservicebus-saga-request")).Caller().Respond(m, noon); err != nil {
 		t.Fatal(err)
 	}
 	want := properties{
@@ -146,9 +146,9 @@ func TestAnAnswerIsOneThatTheCallerWouldTake(t *testing.T) {
 		{request: command, reply: plainReply("N.Done", `"done"`), refusal: "JSON object"},
 	} {
 		var types, refusal string
-		if err := CallerOf(tc.request).Respond(tc.reply, noon); err != nil {
+		if err := Read(tc.request).Caller().Respond(tc.reply, noon); err != nil {
 			refusal = err.Error()
-		} else if e, _ := Open(tc.reply, frameworks...); e != nil {
+		} else if e, _ := Read(tc.reply).Open(frameworks...); e != nil {
 			types = strings.Join(e.Types, " ")
 		}
 		if types != tc.types || !strings.Contains(refusal, tc.refusal) {
@@ -170,7 +170,7 @@ func TestWhereAnswersGo(t *testing.T) {
 		{&message.Message{ReplyTo: "Sales", Properties: properties{enclosedTypes: "N.A", intent: "Reply"}}, [2]string{}},
 		{&message.Message{ReplyTo: "Sales", Properties: properties{intent: "Subscribe"}}, [2]string{}},
 	} {
-		if result, failure := CallerOf(tc.m).Addresses(); [2]string{result, failure} != tc.want {
+		if result, failure := Read(tc.m).Caller().Addresses(); [2]string{result, failure} != tc.want {
 			t.Errorf("%+v: got %q and %q, want %q", tc.m, result, failure, tc.want)
 		}
 	}

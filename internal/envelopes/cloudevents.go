@@ -29,16 +29,16 @@ var (
 
 // cloudEvent is an event in either mode: structured has a body, and binary a prefix.
 type cloudEvent struct {
-	m      *message.Message
+	m      *Incoming
 	body   *object
 	prefix string
 }
 
 // findCloudEvent goes by the content type first, since .NET puts the properties on structured events too.
-func findCloudEvent(m *message.Message) (*cloudEvent, error) {
+func findCloudEvent(m *Incoming) (*cloudEvent, error) {
 	switch name := mediaType(m.ContentType); {
 	case name == cloudEventsJSON, name == cloudEventsFamily:
-		return &cloudEvent{body: readBody(m, cloudEventMembers)}, nil
+		return &cloudEvent{body: m.members()}, nil
 	case strings.HasPrefix(name, cloudEventsFamily):
 		return nil, fmt.Errorf("its content type is %.100q, and only one event in %s is read", name, cloudEventsJSON)
 	}
@@ -48,7 +48,7 @@ func findCloudEvent(m *message.Message) (*cloudEvent, error) {
 		}
 	}
 	if strings.Contains(m.Body, `"specversion"`) { // Dapr declares nothing
-		if body := readBody(m, cloudEventMembers); body.has("specversion") {
+		if body := m.members(); body.has("specversion") {
 			return &cloudEvent{body: body}, nil
 		}
 	}
@@ -62,7 +62,7 @@ func (c *cloudEvent) text(attribute string) string {
 	return property(c.m, c.prefix+attribute)
 }
 
-func readCloudEvent(m *message.Message) (*Envelope, error) {
+func readCloudEvent(m *Incoming) (*Envelope, error) {
 	c, err := findCloudEvent(m)
 	if c == nil {
 		return nil, err

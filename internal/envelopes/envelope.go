@@ -39,7 +39,7 @@ type Envelope struct {
 type Format struct {
 	name string
 	// read returns nil, nil for a message that is not in this format.
-	read func(*message.Message) (*Envelope, error)
+	read func(*Incoming) (*Envelope, error)
 }
 
 // IsZero reports whether f is no format at all.
@@ -58,14 +58,14 @@ var (
 
 // Property returns the format whose type is the value of one property.
 func Property(name string) Format {
-	return Format{fmt.Sprintf("Property(%q)", name), func(m *message.Message) (*Envelope, error) {
+	return Format{fmt.Sprintf("Property(%q)", name), func(m *Incoming) (*Envelope, error) {
 		return bare(m, property(m, name)), nil
 	}}
 }
 
-func readLabel(m *message.Message) (*Envelope, error) { return bare(m, m.Label), nil }
+func readLabel(m *Incoming) (*Envelope, error) { return bare(m, m.Label), nil }
 
-func bare(m *message.Message, messageType string) *Envelope {
+func bare(m *Incoming, messageType string) *Envelope {
 	if messageType == "" {
 		return nil
 	}
@@ -74,7 +74,7 @@ func bare(m *message.Message, messageType string) *Envelope {
 
 // Open returns what the first format that recognises m finds in it, or nil if none does.
 // An error means that m claims to be in a format, and is not.
-func Open(m *message.Message, formats ...Format) (*Envelope, error) {
+func (m *Incoming) Open(formats ...Format) (*Envelope, error) {
 	for _, f := range formats {
 		e, err := f.read(m)
 		if err == nil && e != nil {
@@ -105,23 +105,23 @@ func (e *Envelope) check() error {
 
 // TypeOf returns the type to show for m: its envelope's first, or else its label.
 func TypeOf(m *message.Message) string {
-	if e, _ := Open(m, frameworks...); e != nil {
+	if e, _ := Read(m).Open(frameworks...); e != nil {
 		return e.Types[0]
 	}
 	return m.Label
 }
 
-// IdentityOf returns what m shares with its sender's repeats, or "" if no envelope gives it an id.
-func IdentityOf(m *message.Message) string {
-	e, _ := Open(m, frameworks...)
+// Identity returns what m shares with its sender's repeats, or "" if no envelope gives it an id.
+func (m *Incoming) Identity() string {
+	e, _ := m.Open(frameworks...)
 	if e == nil || e.ID == "" {
 		return ""
 	}
 	return fmt.Sprintf("%q %q", e.Source, e.ID) // an event's id is unique only within its source
 }
 
-// TraceOf returns the W3C trace that m's envelope carries, if it carries one.
-func TraceOf(m *message.Message) (parent, state string) {
+// Trace returns the W3C trace that m's envelope carries, if it carries one.
+func (m *Incoming) Trace() (parent, state string) {
 	if parent := m.StringProperty(activityID); parent != "" {
 		return parent, ""
 	}
@@ -135,7 +135,7 @@ func TraceOf(m *message.Message) (parent, state string) {
 }
 
 // property returns a custom property as text, whatever its type.
-func property(m *message.Message, name string) string {
+func property(m *Incoming, name string) string {
 	switch value := m.Properties[name].(type) {
 	case nil:
 		return ""

@@ -71,7 +71,7 @@ func TestReadsWhatTheLibrariesWrote(t *testing.T) {
 
 			var got finding
 			for _, f := range frameworks { // exactly one of them takes it
-				e, err := Open(m, f)
+				e, err := Read(m).Open(f)
 				if err != nil {
 					t.Fatal(err)
 				}
@@ -88,7 +88,7 @@ func TestReadsWhatTheLibrariesWrote(t *testing.T) {
 					got.PayloadBase64 = []byte(e.Payload)
 				}
 			}
-			if caller := CallerOf(m); caller != nil {
+			if caller := Read(m).Caller(); caller != nil {
 				address, _ := caller.Addresses()
 				got.IsRequest = address != ""
 			}
@@ -99,7 +99,7 @@ func TestReadsWhatTheLibrariesWrote(t *testing.T) {
 				t.Errorf("TypeOf = %q, want %q", got, want.Types[0])
 			}
 			hasTrace := want.Format == "CloudEvents" || want.Format == "MassTransit"
-			if parent, _ := TraceOf(m); strings.HasPrefix(parent, "00-") != hasTrace {
+			if parent, _ := Read(m).Trace(); strings.HasPrefix(parent, "00-") != hasTrace {
 				t.Errorf("the trace is %q", parent)
 			}
 		})
@@ -127,7 +127,7 @@ func TestACloudEventsDataFollowsItsContentType(t *testing.T) {
 		`,"data_base64":"e30","data":null`:                              {"{}", ""},
 		`,"data_base64":"\/w==","datacontenttype":"a/b;charset=latin1"`: {"\xff", "a/b;charset=latin1"},
 	} {
-		e, err := Open(event(members), CloudEvents)
+		e, err := Read(event(members)).Open(CloudEvents)
 		if err != nil {
 			t.Errorf("%s: %v", members, err)
 		} else if got := [2]string{e.Payload, e.ContentType}; got != want {
@@ -160,7 +160,7 @@ func TestRecognisesEachFormAndNoLookalike(t *testing.T) {
 		"nothing":              {},
 	} {
 		var types string
-		e, err := Open(&tc.m, frameworks...)
+		e, err := Read(&tc.m).Open(frameworks...)
 		if e != nil {
 			types = strings.Join(e.Types, " ")
 		}
@@ -204,7 +204,7 @@ func TestAMalformedEnvelopeSaysWhatIsWrongAndQuotesNoPayload(t *testing.T) {
 		{&message.Message{Properties: properties{enclosedTypes: " ; "}}, "names no type"},
 		{&message.Message{Properties: properties{enclosedTypes: strings.Repeat("t;", 1000)}}, "more than 100 types"},
 	} {
-		e, err := Open(tc.m, frameworks...)
+		e, err := Read(tc.m).Open(frameworks...)
 		if e != nil || err == nil || !strings.Contains(err.Error(), tc.want) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%.120q: got %v, want an error about %s", tc.m.Body, err, tc.want)
 		}
@@ -212,14 +212,14 @@ func TestAMalformedEnvelopeSaysWhatIsWrongAndQuotesNoPayload(t *testing.T) {
 }
 
 func TestAnEventsIdentityIsItsIdWithinItsSource(t *testing.T) {
-	first := IdentityOf(event(`,"data":1`))
-	if repeat := IdentityOf(event(`,"data":2`)); first == "" || repeat != first {
+	first := Read(event(`,"data":1`)).Identity()
+	if repeat := Read(event(`,"data":2`)).Identity(); first == "" || repeat != first {
 		t.Errorf("a repeat is %q, and the first %q", repeat, first)
 	}
-	if IdentityOf(event(`,"source":"/other"`)) == first {
+	if Read(event(`,"source":"/other"`)).Identity() == first {
 		t.Error("events of two sources share an identity")
 	}
-	if got := IdentityOf(&message.Message{MessageID: "1", Properties: properties{IDKey: "1"}}); got != "" {
+	if got := Read(&message.Message{MessageID: "1", Properties: properties{IDKey: "1"}}).Identity(); got != "" {
 		t.Errorf("a message with no envelope is %q", got)
 	}
 }
@@ -235,7 +235,7 @@ func TestALargePayloadIsCopiedOnlyToDecodeIt(t *testing.T) {
 		m := event(members)
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		_, err := Open(m, CloudEvents)
+		_, err := Read(m).Open(CloudEvents)
 		runtime.ReadMemStats(&after)
 		if got := float64(after.TotalAlloc-before.TotalAlloc) / size; err != nil || got > copies+0.1 {
 			t.Errorf("%.40s: allocated %.2f times the payload, want %v (error %v)", members, got, copies, err)

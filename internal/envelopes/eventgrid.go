@@ -10,12 +10,12 @@ var eventGridMembers = []string{"eventType", "id", "topic", "subject", "data", "
 
 // readEventGrid reads Event Grid's own schema. The service puts its aeg- properties on
 // CloudEvents and on custom schemas too, so they alone do not make a message one.
-func readEventGrid(m *message.Message) (*Envelope, error) {
+func readEventGrid(m *Incoming) (*Envelope, error) {
 	delivered := m.Properties["aeg-event-type"] != nil || m.Properties["aeg-subscription-name"] != nil
 	if strings.HasPrefix(mediaType(m.ContentType), cloudEventsFamily) || !delivered && !strings.Contains(m.Body, `ventType"`) {
 		return nil, nil
 	}
-	body := readBody(m, eventGridMembers)
+	body := m.members()
 	switch {
 	case delivered && body.err != nil:
 	case !body.has("eventType"):

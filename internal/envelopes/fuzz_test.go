@@ -34,7 +34,7 @@ func FuzzEnvelopes(f *testing.F) {
 		m := sample(f, name)
 		var lines []string
 		for key := range m.Properties {
-			lines = append(lines, key+"="+property(m, key))
+			lines = append(lines, key+"="+property(Read(m), key))
 		}
 		f.Add(m.Body, m.ContentType, strings.Join(lines, "\n"))
 	}
@@ -44,9 +44,9 @@ func FuzzEnvelopes(f *testing.F) {
 			key, value, _ := strings.Cut(line, "=")
 			m.Properties[key] = value
 		}
-		TraceOf(m)
+		Read(m).Trace()
 		for _, format := range frameworks {
-			e, err := Open(m, format)
+			e, err := Read(m).Open(format)
 			switch {
 			case err != nil && len(err.Error()) > 2000:
 				t.Fatalf("%s: the error has %d bytes", format.name, len(err.Error()))
@@ -54,13 +54,13 @@ func FuzzEnvelopes(f *testing.F) {
 				t.Fatalf("%s: the type is empty", format.name)
 			}
 		}
-		caller := CallerOf(m)
+		caller := Read(m).Caller()
 		if caller == nil {
 			return
 		}
 		caller.Addresses()
 		if reply := plainReply("N.Done", `{"a":1}`); caller.Respond(reply, noon) == nil {
-			if e, err := Open(reply, frameworks...); e == nil || e.Payload != `{"a":1}` {
+			if e, err := Read(reply).Open(frameworks...); e == nil || e.Payload != `{"a":1}` {
 				t.Fatalf("the reply %+v reads as %+v, %v", reply, e, err)
 			}
 		}

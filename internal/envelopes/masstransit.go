@@ -33,7 +33,7 @@ type transit struct {
 	trace                                    string
 }
 
-func readMassTransit(m *message.Message) (*Envelope, error) {
+func readMassTransit(m *Incoming) (*Envelope, error) {
 	t, err := readTransit(m)
 	if t == nil {
 		return nil, err
@@ -42,10 +42,10 @@ func readMassTransit(m *message.Message) (*Envelope, error) {
 }
 
 // readTransit may return what it could read along with an error.
-func readTransit(m *message.Message) (*transit, error) {
+func readTransit(m *Incoming) (*transit, error) {
 	switch name := mediaType(m.ContentType); {
 	case name == transitJSON:
-		return readTransitEnvelope(readBody(m, transitMembers))
+		return readTransitEnvelope(m.members())
 	case strings.HasPrefix(name, transitFamily):
 		return new(transit), fmt.Errorf("its content type is %.100q, and only %s is read", name, transitJSON)
 	case m.Properties[rawTypes] == nil:

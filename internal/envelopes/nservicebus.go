@@ -16,7 +16,7 @@ const (
 	intent        = nsb + "MessageIntent"
 )
 
-func readNServiceBus(m *message.Message) (*Envelope, error) {
+func readNServiceBus(m *Incoming) (*Envelope, error) {
 	if m.Properties[enclosedTypes] == nil {
 		return nil, nil
 	}
@@ -43,7 +43,7 @@ func withoutAssembly(name string) string {
 
 // endpoint is the NServiceBus endpoint that sent a message. It names its address on all that
 // it sends, and moves an answer that it has no handler for to its error queue.
-type endpoint struct{ sent *message.Message }
+type endpoint struct{ sent *Incoming }
 
 func (e endpoint) header(name string) string { return property(e.sent, nsb+name) }
 

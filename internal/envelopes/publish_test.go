@@ -24,8 +24,8 @@ func TestAPublishedEventReadsBack(t *testing.T) {
 			t.Fatal(err)
 		}
 		Identify(m)
-		e, err := Open(m, CloudEvents)
-		if parent, _ := TraceOf(m); err != nil || e.Payload != tc.payload || e.ID != "m" || m.Label != "t" || parent != trace {
+		e, err := Read(m).Open(CloudEvents)
+		if parent, _ := Read(m).Trace(); err != nil || e.Payload != tc.payload || e.ID != "m" || m.Label != "t" || parent != trace {
 			t.Errorf("%q: %s reads as %+v, %v", tc.data, m.Body, e, err)
 		}
 	}

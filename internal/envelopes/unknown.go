@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/sbfunc/sbfunc/internal/format/spelling"
-	"github.com/sbfunc/sbfunc/internal/message"
 )
 
 const (
@@ -30,14 +29,14 @@ func Unrouted(types, known []string) error {
 }
 
 // Unrecognised is [Unrouted] for a message in which none of the formats finds a type.
-func Unrecognised(m *message.Message, formats []Format, known []string) error {
+func (m *Incoming) Unrecognised(formats []Format, known []string) error {
 	var names []string
 	for _, f := range formats {
 		names = append(names, "envelope."+f.name)
 	}
 	text := "the message has no type by " + strings.Join(names, " or ")
 	for _, f := range slices.Concat(frameworks, []Format{Label}) {
-		if e, _ := Open(m, f); e != nil {
+		if e, _ := m.Open(f); e != nil {
 			text += fmt.Sprintf(" (envelope.%s would find %s)", f.name, quoteSome(e.Types[:1]))
 			break
 		}

@@ -18,6 +18,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/sbfunc/sbfunc/handler"
+	"github.com/sbfunc/sbfunc/handler/envelope"
 	"github.com/sbfunc/sbfunc/internal/app"
 	"github.com/sbfunc/sbfunc/internal/isolate"
 	"github.com/sbfunc/sbfunc/internal/message"
@@ -58,6 +59,10 @@ func process(ctx context.Context, data *trigger.Data) (any, error) {
 		overflow(0)
 	case "deaf":
 		time.Sleep(time.Hour)
+	case "routed":
+		return handler.Route(handler.Routes{"urn:message:Shop:Price": func(context.Context, *trigger.Data) (any, error) {
+			return map[string]bool{"inChild": isolate.IsChild()}, nil
+		}}, envelope.MassTransit)(ctx, data)
 	case "declined":
 		return nil, handler.DeadLetter("Declined", errors.New("no funds"))
 	}
@@ -150,5 +155,17 @@ func TestAMainThatCannotStartTwiceRunsTheMessageItself(t *testing.T) {
 	r := newRig(0)
 	if r.handle(t, "healthy", 3); r.sent[1].Body != "false" || !strings.Contains(r.log.String(), "not isolated") || !strings.Contains(r.log.String(), "address already in use") {
 		t.Errorf("the reply is %q, and the log:\n%s", r.sent[1].Body, r.log.String())
+	}
+}
+
+func TestARouteInAChildIsLoggedAndAnsweredInItsCallersForm(t *testing.T) {
+	r := newRig(0)
+	m := &message.Message{Label: "routed", SequenceNumber: 1, DeliveryCount: 3, ContentType: "application/vnd.masstransit+json", Body: `{
+		"messageType": ["urn:message:Shop:Price"], "message": {}, "responseAddress": "queue:caller",
+		"headers": {"MT-Request-AcceptType": ["urn:message:Shop:Priced"]}}`}
+	r.Handle(t.Context(), &pipeline.Way{Answered: true}, pipeline.Delivery{Message: m, Lease: pipeline.NewLease(r), Arrived: time.Now()})
+	if len(r.sent) != 1 || !strings.Contains(r.sent[0].Body, `["urn:message:Shop:Priced"],"message":{"inChild":true}`) ||
+		!strings.Contains(r.log.String(), "type=urn:message:Shop:Price ") {
+		t.Errorf("sent %+v, and logged %s", r.sent, &r.log)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/sbfunc/sbfunc/internal/envelopes"
 	"github.com/sbfunc/sbfunc/internal/message"
 )
 
@@ -26,6 +27,7 @@ func (p *Pipeline) open(ctx context.Context, way *Way, in []Delivery) []delivery
 		d := &deliveries[i]
 		d.Pipeline, d.Delivery, d.way, d.arrived = p, in[i], way, in[i].Message
 		d.clock, d.lock = cmp.Or(in[i].Clock, p.Clock), &p.lock
+		d.incoming = envelopes.Read(d.Message)
 		if d.Lease != nil {
 			d.openHeld()
 		}
@@ -38,6 +40,7 @@ func (d *delivery) openHeld() {
 	if d.way.RetryQueue {
 		d.lock = &d.retryLock
 		d.openCopy()
+		d.incoming = envelopes.Read(d.Message)
 	}
 	if m := d.Message; !m.ExpiresAt.After(m.EnqueuedTime) { // a forwarded dead letter can keep its old expiry
 		m.ExpiresAt = time.Time{}

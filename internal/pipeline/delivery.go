@@ -19,11 +19,13 @@ type delivery struct {
 	member
 	way     *Way
 	arrived *message.Message // the copy, if one arrived
-	clock   Clock
-	lock    *lockDuration // of the entity that it came from
-	budget  budget
-	keys    keys
-	can     Abilities
+	// incoming is the original, read for its envelope.
+	incoming *envelopes.Incoming
+	clock    Clock
+	lock     *lockDuration // of the entity that it came from
+	budget   budget
+	keys     keys
+	can      Abilities
 
 	retry    *message.Retry // nil unless a copy arrived
 	notACopy error          // why a message from the retry queue cannot be believed

@@ -54,7 +54,7 @@ func (d *delivery) identifyingValue() string {
 	case name == trigger.MessageID: // a resubmit may have another
 		return d.keys.identity.MessageID
 	case name == envelopes.IDKey: // never a sender's own property of that name
-		return envelopes.IdentityOf(d.Message)
+		return d.incoming.Identity()
 	default:
 		if value := d.Message.Data(time.Time{}).Properties[name]; value != nil {
 			return fmt.Sprint(value)

@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"maps"
 
-	"github.com/sbfunc/sbfunc/internal/envelopes"
 	"github.com/sbfunc/sbfunc/internal/message"
 )
 
@@ -16,7 +15,7 @@ func (d *delivery) resolveReplyTo() {
 	if !d.Function.Replies() {
 		return
 	}
-	d.caller = envelopes.CallerOf(d.Message)
+	d.caller = d.incoming.Caller()
 	switch {
 	case d.notACopy != nil:
 		d.noReply = errors.New("the message is not a copy, so its ReplyTo is not believed")

@@ -107,7 +107,7 @@ func newTelemetry(f settings.Function, providers Providers) *telemetry {
 // It names the original even when a copy arrived, so one search by its id finds every attempt.
 func (f *telemetry) start(ctx context.Context, a *attempt) (context.Context, trace.Span) {
 	m, retry := a.Message, a.retry
-	ctx, span := f.tracer.Start(withSendersTrace(ctx, m), f.spanName, f.options...)
+	ctx, span := f.tracer.Start(withSendersTrace(ctx, a.incoming), f.spanName, f.options...)
 	if span.IsRecording() && !f.timer {
 		span.SetAttributes(
 			semconv.MessagingMessageID(m.MessageID),
@@ -128,10 +128,10 @@ func (f *telemetry) start(ctx context.Context, a *attempt) (context.Context, tra
 	return ctx, span
 }
 
-func withSendersTrace(ctx context.Context, m *message.Message) context.Context {
+func withSendersTrace(ctx context.Context, m *envelopes.Incoming) context.Context {
 	parents, state := [...]string{m.StringProperty(message.DiagnosticID), m.StringProperty(message.TraceParent)}, m.StringProperty(message.TraceState)
 	if cmp.Or(parents[:]...) == "" {
-		parents[0], state = envelopes.TraceOf(m)
+		parents[0], state = m.Trace()
 	}
 	for _, parent := range parents { // the last valid one wins
 		if parent != "" {
