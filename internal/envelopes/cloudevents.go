@@ -47,7 +47,8 @@ func findCloudEvent(m *Incoming) (*cloudEvent, error) {
 			return &cloudEvent{m: m, prefix: prefix}, nil
 		}
 	}
-	if strings.Contains(m.Body, `"specversion"`) { // Dapr declares nothing
+	// Dapr declares nothing. Every plain message is searched, which is far quicker from a rare letter.
+	if strings.Contains(m.Body, `version"`) && strings.Contains(m.Body, `"specversion"`) {
 		if body := m.members(); body.has("specversion") {
 			return &cloudEvent{body: body}, nil
 		}

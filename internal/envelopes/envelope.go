@@ -125,8 +125,8 @@ func (m *Incoming) Trace() (parent, state string) {
 	if parent := m.StringProperty(activityID); parent != "" {
 		return parent, ""
 	}
-	if t, _ := readTransit(m); t != nil {
-		return t.trace, ""
+	if mediaType(m.ContentType) == transitJSON {
+		return headersOf(m.members()).text(activityID), ""
 	}
 	if event, _ := findCloudEvent(m); event != nil {
 		return cmp.Or(event.text(message.TraceParent), event.text(daprTrace)), event.text(message.TraceState)

@@ -32,7 +32,7 @@ func ReadData(data *trigger.Data, arrived *Incoming) *Incoming {
 	return m
 }
 
-var allMembers = slices.Concat(cloudEventMembers, transitMembers, eventGridMembers)
+var allMembers = slices.Compact(slices.Sorted(slices.Values(slices.Concat(cloudEventMembers, transitMembers, eventGridMembers))))
 
 // members returns those of a body that should be a JSON object. Each caller has its own, to note its faults in.
 func (m *Incoming) members() *object {

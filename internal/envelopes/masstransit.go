@@ -30,7 +30,6 @@ type transit struct {
 	requestID, correlationID, conversationID string
 	responseAddress, faultAddress            string
 	accepted                                 []string
-	trace                                    string
 }
 
 func readMassTransit(m *Incoming) (*Envelope, error) {
@@ -67,9 +66,11 @@ func readTransitEnvelope(body *object) (*transit, error) {
 	if !body.has("message") {
 		body.fail(`it has no "message"`)
 	}
-	if body.has("headers") { // one that is wrong does not spoil the message, as it does not in MassTransit
-		headers := readObject(body.raw("headers"), transitHeaders)
-		t.accepted, t.trace = headers.list(acceptTypes), headers.text(activityID)
+	if t.responseAddress != "" {
+		t.accepted = headersOf(body).list(acceptTypes)
 	}
 	return t, body.err
 }
+
+// headersOf has faults of its own, so a bad header does not spoil the message.
+func headersOf(body *object) *object { return readObject(body.raw("headers"), transitHeaders) }
