@@ -21,7 +21,6 @@ const (
 	consumedAndRan    finding = "end: consumed immediately, one attempt to its end"
 	cutOffByKill      finding = "end: consumed immediately, cut off by a kill"
 	cutOffByLostAck   finding = "end: consumed immediately, not run as the broker's answer was lost"
-	healthyWornOut    finding = "end: healthy, dead-lettered as faults spent its deliveries"
 	failingWornOut    finding = "end: failing, dead-lettered as faults spent its deliveries"
 	succeededAgain    finding = "repeat: the process succeeded more than once"
 	repliedAgain      finding = "repeat: the same reply was accepted more than once"
@@ -32,18 +31,20 @@ const (
 	sendDropped       finding = "note: duplicate detection dropped a repeated message or reply"
 	errorReplyMissing finding = "note: a fault came between the dead letter and its error reply"
 
-	lost          finding = "WRONG: it is still in the broker, or left with nothing in its place"
-	wrongEnd      finding = "WRONG: it did not end as its fate says"
-	wrongAddress  finding = "WRONG: a reply went to another queue or session"
-	wrongReply    finding = "WRONG: a reply has the wrong content or id"
-	noReply       finding = "WRONG: its reply is missing"
-	lateReply     finding = "WRONG: it was completed before its reply was accepted"
-	earlyError    finding = "WRONG: an error reply came before the verdict stood"
-	ranTooOften   finding = "WRONG: the process ran when it must not"
-	outOfOrder    finding = "WRONG: it passed an earlier message of its session"
-	wrongSends    finding = "WRONG: a message that it sent is missing, late or repeated"
-	doomedSend    finding = "WRONG: a message arrived from a run that failed"
-	unexplainedDL finding = "WRONG: the broker dead-lettered it, and faults do not explain that"
+	lost           finding = "WRONG: it is still in the broker, or left with nothing in its place"
+	wrongEnd       finding = "WRONG: it did not end as its fate says"
+	wrongAddress   finding = "WRONG: a reply went to another queue or session"
+	wrongReply     finding = "WRONG: a reply has the wrong content or id"
+	noReply        finding = "WRONG: its reply is missing"
+	lateReply      finding = "WRONG: it was completed before its reply was accepted"
+	earlyError     finding = "WRONG: an error reply came before the verdict stood"
+	ranTooOften    finding = "WRONG: the process ran when it must not"
+	outOfOrder     finding = "WRONG: it passed an earlier message of its session"
+	wrongSends     finding = "WRONG: a message that it sent is missing, late or repeated"
+	doomedSend     finding = "WRONG: a message arrived from a run that failed"
+	healthyWornOut finding = "WRONG: it is healthy, and the broker dead-lettered it"
+	tooFewAttempts finding = "WRONG: it was given up before it had failed on every attempt"
+	unexplainedDL  finding = "WRONG: the broker dead-lettered it, and faults do not explain that"
 )
 
 func (f finding) wrong() bool { return strings.HasPrefix(string(f), "WRONG") }
@@ -97,6 +98,7 @@ func (a account) findings() []finding {
 	ok, failures := a.repliesOf(reply.StatusOK), a.repliesOf(reply.StatusError)
 	mustNotRun := a.fate == badBody || a.fate == refusedReplyTo
 	note(ranTooOften, mustNotRun && a.runs > 0 || a.lane.consumes && a.runs > 1)
+	note(tooFewAttempts, a.reason == alwaysFails.reason && found[0] != failingWornOut && a.runs < maxAttempts)
 	note(outOfOrder, a.left() < a.previous)
 	note(wrongAddress, slices.ContainsFunc(a.replies, func(r answer) bool {
 		return a.replyTo != "" || r.queue != a.queue || r.session != a.caller
@@ -155,7 +157,7 @@ func (a account) judgeEnd(e end) finding {
 		return a.judgeConsumed(e)
 	case a.reason == "":
 		return a.judgeCompleted(e)
-	case e.kind != broker.DeadLettered || e.reason != a.reason || len(a.deliveries) < a.decidedAt:
+	case e.kind != broker.DeadLettered || e.reason != a.reason:
 		return wrongEnd
 	case !a.answered() && (a.finished || !a.doubted && !a.killedSince(e)):
 		return noReply
@@ -219,29 +221,37 @@ func (a account) judgeConsumed(e end) finding {
 	return lost
 }
 
-// judgeBrokersDeadLetter wants each delivery that could have ended the carrier to have been disturbed.
+// judgeBrokersDeadLetter allows it only for a failing message, and only if faults left it too few deliveries for its attempts.
 func (a account) judgeBrokersDeadLetter(e end) finding {
-	first, last := a.decidedAt, maxDeliveryCount
-	if a.leftToBroker() {
-		last = maxAttempts // later deliveries never run
-	} else if a.lane.retryQueue != "" && !a.lane.sessions {
-		first = min(first, 2) // from then on, a failure makes a copy
-	}
-	hadItsChance := slices.ContainsFunc(a.deliveries, func(d delivery) bool {
-		return d.carrier == e.carrier && !d.disturbed && d.number >= first && d.number <= last
-	})
-	failsInSession := a.leftToBroker() && a.reason != ""
+	hadItsChance := a.calmDeliveries(e.carrier) >= a.decidedAt
 	switch {
-	case failsInSession && a.answered():
-		return failedInSession
-	case !hadItsChance && a.reason == "":
+	case a.reason == "":
 		return healthyWornOut
+	case a.leftToBroker() && a.answered():
+		return failedInSession
 	case !hadItsChance:
 		return failingWornOut
-	case failsInSession:
+	case a.leftToBroker():
 		return noReply
 	}
 	return unexplainedDL
+}
+
+// calmDeliveries counts those of a carrier that no fault disturbed. A session's count
+// under the host is only in the handler's memory, so there a kill begins it again.
+func (a account) calmDeliveries(c carrier) (most int) {
+	byHandler := map[int]int{}
+	for _, d := range a.deliveries {
+		handler := 0
+		if a.lane.sessions && !a.standalone {
+			handler = d.kills
+		}
+		if d.carrier == c && !d.disturbed {
+			byHandler[handler]++
+			most = max(most, byHandler[handler])
+		}
+	}
+	return most
 }
 
 // answered reports whether the caller has the reply of its fate, if it gave an address for one.
@@ -255,14 +265,7 @@ func (a account) isResult(r answer) bool {
 	return a.successes > 0 && string(r.body) == strconv.Quote(a.id)
 }
 
-// isOwnError allows for a session's late delivery, which a handler without the verdict
-// refuses unrun. A kill between two deliveries loses the verdict, and disturbs neither.
-func (a account) isOwnError(r answer) bool {
-	mayLackVerdict := slices.ContainsFunc(a.deliveries, func(d delivery) bool {
-		return d.disturbed || d.kills != a.deliveries[0].kills
-	})
-	return a.reason != "" && r.reason() == a.reason || a.leftToBroker() && r.reason() == alwaysFails.reason && mayLackVerdict
-}
+func (a account) isOwnError(r answer) bool { return a.reason != "" && r.reason() == a.reason }
 
 func (a account) killedSince(e end) bool { return a.kills > e.kills }
 

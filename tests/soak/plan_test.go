@@ -20,7 +20,7 @@ type fate struct {
 	replyTo string // in place of a good one
 	// reason is the dead letter's, or "" if the message must be completed.
 	reason string
-	// decidedAt is the delivery that ends the message, unless a fault gets in the way.
+	// decidedAt is the attempt that ends the message.
 	decidedAt int
 }
 

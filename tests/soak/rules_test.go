@@ -20,10 +20,15 @@ func TestAuditCatchesEachKindOfWrong(t *testing.T) {
 		a.fate, a.successes, a.ends[0].kind, a.ends[0].reason = refused, 0, broker.DeadLettered, refused.reason
 		a.replies[0].step, a.replies[0].status, a.replies[0].body = 3, "error", []byte(`{"reason":"Refused"}`)
 	}
-	forget := func(a *account) {
+	giveUp := func(a *account) {
 		refuse(a)
-		a.lane, a.ends[0].reason = ordered, brokerReason
-		a.deliveries = append(a.deliveries, delivery{number: maxAttempts + 1})
+		a.fate, a.runs, a.ends[0].reason = alwaysFails, maxAttempts, alwaysFails.reason
+		a.replies[0].body = []byte(`{"reason":"MaxAttemptsExceeded"}`)
+	}
+	wearOutFailing := func(a *account) { refuse(a); wearOut(a); a.replies = nil }
+	leaveToBroker := func(a *account) { refuse(a); a.lane, a.ends[0].reason = ordered, brokerReason }
+	changeVerdict := func(a *account) {
+		leaveToBroker(a)
 		a.replies = append(a.replies, a.replies[0])
 		a.replies[1].body = []byte(`{"reason":"MaxAttemptsExceeded"}`)
 	}
@@ -51,13 +56,16 @@ func TestAuditCatchesEachKindOfWrong(t *testing.T) {
 		"another queue":                 {func(a *account) { a.replies[0].queue = "other" }, wrongAddress},
 		"another's result":              {func(a *account) { a.replies[0].body = []byte(`"m2"`) }, wrongReply},
 		"worn out":                      {wearOut, healthyWornOut},
-		"dead after a calm delivery":    {func(a *account) { wearOut(a); a.deliveries[7].disturbed = false }, unexplainedDL},
+		"failing, and worn out":         {wearOutFailing, failingWornOut},
+		"dead after a calm delivery":    {func(a *account) { wearOutFailing(a); a.deliveries[7].disturbed = false }, unexplainedDL},
+		"given up":                      {giveUp, deadLettered},
+		"given up an attempt early":     {func(a *account) { giveUp(a); a.runs-- }, tooFewAttempts},
 		"refused":                       {refuse, deadLettered},
 		"another reason":                {func(a *account) { refuse(a); a.ends[0].reason = "ProcessFailed" }, wrongEnd},
 		"error before the dead letter":  {func(a *account) { refuse(a); a.replies[0].step = 1 }, earlyError},
 		"no error reply":                {func(a *account) { refuse(a); a.replies = nil }, noReply},
-		"verdict forgotten":             {forget, wrongReply},
-		"verdict lost in a restart":     {func(a *account) { forget(a); a.deliveries[1].kills = 2 }, failedInSession},
+		"left to the broker":            {leaveToBroker, failedInSession},
+		"a second, other verdict":       {changeVerdict, wrongReply},
 		"consumed, and run twice":       {func(a *account) { consume(a); a.runs = 2 }, ranTooOften},
 		"consumed, and gone":            {cutOff, lost},
 		"consumed, and killed":          {func(a *account) { cutOff(a); a.kills = 2 }, cutOffByKill},

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/sbfunc/sbfunc/handler"
+	"github.com/sbfunc/sbfunc/internal/isolate"
 	"github.com/sbfunc/sbfunc/tests/soak/work"
 )
 
@@ -25,6 +26,16 @@ func main() {
 	if err := os.Setenv("ServiceBusConnection", os.Getenv(work.SidePathSetting)); err != nil {
 		log.Fatal(err)
 	}
+	if !isolate.IsChild() {
+		serveFootprint()
+	}
+	handler.Start(handler.Functions{
+		"plain": work.Process, "queued": work.Process, "batched": work.Batch,
+		"ordered": work.Process, "handed": work.Process, "consumed": work.Process,
+	}, handler.WithLogger(journal))
+}
+
+func serveFootprint() {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		log.Fatal(err)
@@ -32,11 +43,6 @@ func main() {
 	fmt.Printf("%shttp://%s\n", work.FootprintLabel, listener.Addr())
 	fmt.Println("function ready") // sbfunc dev --standalone waits for this line, and the real one is in the journal
 	go func() { log.Fatal(http.Serve(listener, http.HandlerFunc(footprint))) }()
-
-	handler.Start(handler.Functions{
-		"plain": work.Process, "queued": work.Process, "batched": work.Batch,
-		"ordered": work.Process, "handed": work.Process, "consumed": work.Process,
-	}, handler.WithLogger(journal))
 }
 
 func footprint(w http.ResponseWriter, _ *http.Request) {
