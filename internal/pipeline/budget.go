@@ -75,7 +75,7 @@ var (
 	consulting     = step{15 * time.Second, 2}
 	recording      = step{15 * time.Second, 3}
 	cleaningUp     = step{sendPatience, 3}
-	peeking        = step{5 * time.Second, 3}
+	peeking        = step{settlePatience, 3} // a first connection may take a whole try
 	settling       = step{settlePatience, 4}
 	sendingError   = step{sendPatience, 5}
 	completing     = step{settlePatience, 5}

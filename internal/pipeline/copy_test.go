@@ -171,15 +171,17 @@ func TestACopyThatCannotBeSentIsAHold(t *testing.T) {
 func TestASessionHoldsItsRetriesAndHandsOverItsVerdict(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, func(f *settings.Function) { f.RetryQueue, f.Sessions = "retries", true }, fail)
-		r.expect(delivery(4), pipeline.Retrying, "process")
-		r.expect(delivery(5), pipeline.HandedOver, "process", "copy")
+		for count := range int64(4) {
+			r.expect(unrecorded(count+1), pipeline.Retrying, "process")
+		}
+		r.expect(unrecorded(5), pipeline.HandedOver, "process", "copy")
 		r.expect(r.lastCopy(), pipeline.DeadLettered, exhausted, "reply error")
 		if r.description != "failed" || !strings.Contains(r.replies[0].Body, `"attempts":5`) {
 			t.Errorf("the description is %q, and the reply %s", r.description, r.replies[0].Body)
 		}
 
 		r.fault("copy", errFailed)
-		r.expect(delivery(5), pipeline.Failed, "process", "copy", "reply error")
+		r.expect(unrecorded(5), pipeline.Failed, "process", "copy", "reply error")
 	})
 }
 

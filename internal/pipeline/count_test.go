@@ -84,6 +84,15 @@ func TestARecordThatSbfuncCannotHaveWrittenIsIgnored(t *testing.T) {
 	}
 }
 
+func TestNoRecordIsBelievedWhereNoneCanBeWritten(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, func(f *settings.Function) { f.Sessions = true }, fail)
+		if r.expect(delivery(5), pipeline.Retrying, "process"); !strings.Contains(r.logged(), " attempt=1 ") {
+			t.Error(r.logged())
+		}
+	})
+}
+
 // Every later release must believe these. Never change them.
 func TestVersion1RecordsAreBelieved(t *testing.T) {
 	const key = "5f0c5f0c5f0c5f0c5f0c5f0c5f0c5f0c5f0c5f0c5f0c5f0c5f0c5f0c5f0c5f0c"

@@ -49,7 +49,7 @@ func newMemory() *memory {
 // recall takes the fuller of the message's own record and the instance's, and any verdict or finished work.
 func (d *delivery) recall() {
 	d.record = message.NewAttempts(d.arrived)
-	if !d.Function.Entity.DeadLetters { // there, a record is from the message's earlier life
+	if d.can.Record { // anywhere else, a record is forged or from the message's earlier life
 		d.record = message.ReadAttempts(d.arrived)
 	}
 	if r := d.retry; r != nil {

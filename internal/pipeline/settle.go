@@ -36,8 +36,9 @@ func (a *attempt) settle(ctx context.Context, d Decision, r Result) Result {
 // settleDone completes the message, unless the way in's answer will. If it may come
 // back all the same, the instance remembers that its work is done.
 func (a *attempt) settleDone(ctx context.Context, r Result) {
-	// The host does not tell whether it completed a message, and after this long the lock may be gone.
-	inDoubt := a.Lease.held() && time.Since(a.Arrived) > a.lock.get()/2
+	// The host does not tell whether it completed a message. After this long the lock may be
+	// gone, and the outage that left the work to a later attempt may not be over.
+	inDoubt := a.Lease.held() && (!a.ran || time.Since(a.Arrived) > a.lock.get()/2)
 	if a.Lease.held() && (!a.way.Answered || !a.group.leaveToAnswer(a)) {
 		inDoubt = !a.completeFinished(ctx)
 	}

@@ -41,6 +41,18 @@ func TestAnOutageDelaysFinishedWorkAndRepeatsNoneOfIt(t *testing.T) {
 	}
 }
 
+func TestWorkIsRememberedWhileTheHostsCompletionsAreLost(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, nil, func(context.Context, *trigger.Data) (any, error) {
+			time.Sleep(50 * time.Second)
+			return nil, nil
+		})
+		r.expect(unrecorded(1), pipeline.Completed, "process", "reply ok")
+		r.expect(unrecorded(2), pipeline.Completed)
+		r.expect(unrecorded(3), pipeline.Completed)
+	})
+}
+
 func TestAMissingEntityIsRetriedWithoutTheProcess(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, nil, sending(nil, "a", "a", "b"))
@@ -129,6 +141,20 @@ func TestACopyKeepsThePropertiesTypesIfTheBrokerTellsThem(t *testing.T) {
 	if r.expect(m, pipeline.Rescheduled, "process", "copy"); r.copies[1].Properties["blob"] != "QUFB" {
 		t.Errorf("the copy has %v", r.copies[1].Properties)
 	}
+}
+
+func TestASlowFirstConnectionCostsACopyNoTypes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, m := newRig(t, withRetryQueue, fail), delivery(2)
+		m.Properties["blob"] = "QUFB"
+		r.peek = func(ctx context.Context, _ int64) (*message.Message, error) {
+			time.Sleep(15 * time.Second)
+			return &message.Message{MessageID: m.MessageID, Typed: map[string]any{"blob": []byte("AAA")}}, ctx.Err()
+		}
+		if r.expect(m, pipeline.Rescheduled, "process", "copy"); r.copies[0].Typed["blob"] == nil {
+			t.Error("the copy has the property as text")
+		}
+	})
 }
 
 func TestTheFinalFailuresCleanUpComesBeforeTheDeadLetter(t *testing.T) {
