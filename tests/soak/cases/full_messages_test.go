@@ -12,7 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
 	"github.com/Azure/go-amqp"
 
 	"github.com/sbfunc/sbfunc/internal/message"
@@ -36,14 +35,23 @@ func TestThreeInstancesShareTheCount(t *testing.T) {
 		tr.drain()
 
 		tr.wantUnharmed()
-		tr.wantEveryAttempt(ids...)
-		tr.wantWaits(ids...)
-		moved := func(id string) bool {
+		moved := 0
+		for _, id := range ids {
 			runs := tr.runs(id)
-			return slices.ContainsFunc(runs, func(r run) bool { return r.Handler != runs[0].Handler })
+			hasMoved := slices.ContainsFunc(runs, func(r run) bool { return r.Handler != runs[0].Handler })
+			if hasMoved {
+				moved++
+			}
+			if !hasMoved || !tr.settlesByHost() {
+				tr.wantEveryAttempt(id)
+				tr.wantWaits(id)
+			} else if len(runs) < tr.policy().MaxAttempts { // its count stayed behind, which can only add attempts
+				tr.fault(id, "should have every attempt")
+			}
 		}
-		if !tr.sessions && !slices.ContainsFunc(ids, moved) { // a session stays where it is
-			tr.t.Error("no retry landed on another instance, so this shows nothing")
+		// A session moves only if its host is too busy to take its next message within a second.
+		if tr.t.Logf("%d of %d messages ran on several instances", moved, len(ids)); moved == 0 && !tr.sessions {
+			tr.t.Error("so this shows nothing")
 		}
 	})
 }
@@ -145,11 +153,7 @@ func TestASuccessCostsOnlyItsCompletion(t *testing.T) {
 		const successes = 1000
 		tr.set("REPLY", "false")
 		tr.direct = always(order.Succeed)
-		messages := make([]*azservicebus.Message, successes)
-		for i := range messages {
-			messages[i] = tr.message("healthy") // and so in one session
-		}
-		tr.client.Send(tr.function(), messages...)
+		tr.send(slices.Repeat([]string{"healthy"}, successes)...) // which is one session
 		before := tr.counter.calls.Load()
 		tr.startInstance()
 		tr.drain()

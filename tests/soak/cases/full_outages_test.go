@@ -4,9 +4,11 @@ package cases
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -83,43 +85,43 @@ func (tr *trial) silence(hostToo bool) {
 // The other tenant's successes keep lifting the throttle.
 func TestOneTenantIsDownUnderTheThrottle(t *testing.T) {
 	everyMode.run(t, func(tr *trial) {
-		down, up := series("down", 30), series("up", 90)
+		ids := series("down", 30)
 		tr.set("THROTTLE_AFTER", "5")
-		tr.direct = downFor(45 * time.Second)
-		tr.send(down...)
+		var recovered atomic.Bool
+		tr.direct = func(_ context.Context, r run) order.Order {
+			if r.is("down") && !recovered.Load() {
+				return order.Fail
+			}
+			return order.Succeed
+		}
+		tr.send(ids...)
 		in := tr.startInstance()
 		tr.await("the throttle or a batch's failure", func() bool { return tr.batch || in.log.lines("throttle on") != nil })
-		for i, id := range up {
-			if tr.send(id); i%9 == 0 { // and more of its own keep putting it on
-				more := series("down-again"+id, 6)
-				down = append(down, more...)
-				tr.send(more...)
-			}
-			time.Sleep(time.Second / 2)
+		for end := time.Now().Add(45 * time.Second); time.Now().Before(end); time.Sleep(2 * time.Second) {
+			// More of its own messages put the throttle on again.
+			more := append(series(fmt.Sprint("down-", len(ids)), 5), fmt.Sprint("up-", len(ids)))
+			tr.send(more...)
+			ids = append(ids, more...)
 		}
+		recovered.Store(true)
 		tr.drain()
-		tr.wantUnharmed(slices.Concat(down, up)...)
+		tr.wantUnharmed(ids...)
 	})
 }
 
-// downFor fails the messages called down, for so long from the first of them.
-func downFor(outage time.Duration) func(context.Context, run) order.Order {
-	began := sync.OnceValue(time.Now)
-	return func(_ context.Context, r run) order.Order {
-		if r.is("down") && time.Since(began()) < outage {
-			return order.Fail
-		}
-		return order.Succeed
-	}
-}
-
+// The third attempt is due after 10 s, so only a message that keeps to its waits outlasts its outage.
 func TestCopiesCannotBeSent(t *testing.T) {
 	everyMode.where(func(m mode) bool { return m.retryQueue && !m.sessions }).run(t, func(tr *trial) {
 		down, up := series("down", 100), series("up", 200)
 		tr.config.Queues = slices.DeleteFunc(tr.config.Queues, func(q localbus.Queue) bool { return strings.HasSuffix(q.Name, "-retry") })
 		_, err := tr.bus.Apply(tr.config)
 		must(tr.t, err)
-		tr.direct = downFor(30 * time.Second)
+		tr.direct = func(_ context.Context, r run) order.Order {
+			if r.is("down") && (r.failures < 2 || time.Since(tr.runs(r.ID)[0].began) < 9*time.Second) {
+				return order.Fail
+			}
+			return order.Succeed
+		}
 		tr.send(spread(up, down)...)
 		in := tr.startInstance()
 		tr.drain()

@@ -12,25 +12,29 @@ import (
 	"github.com/sbfunc/sbfunc/tests/soak/cases/order"
 )
 
-// Each message fails twice, and its dependency is back before its third attempt is due.
+// The messages' dependency is down until the restarts are over.
 func TestFourRestartsDuringHolds(t *testing.T) {
 	everyMode.run(t, func(tr *trial) {
 		ids := series("healthy", 20)
 		tr.set("RETRY_DELAY", "3m")
-		recovered := time.Now().Add(2 * time.Minute)
-		tr.direct = func(_ context.Context, r run) order.Order {
-			if time.Now().Before(recovered) {
+		var recovered atomic.Bool
+		tr.direct = func(context.Context, run) order.Order {
+			if !recovered.Load() {
 				return order.Fail
 			}
 			return order.Succeed
 		}
 		tr.send(ids...)
 		in := tr.startInstance()
-		tr.await("the holds to begin", func() bool { return len(tr.runs(ids...)) >= 2*len(ids) || tr.batch && len(tr.runs(ids...)) >= len(ids) })
+		tr.await("the holds to begin", func() bool {
+			return !slices.ContainsFunc(ids, func(id string) bool { return in.log.lines("messageId="+id+" ", "=3m0s") == nil })
+		})
 		for range 4 {
-			time.Sleep(2 * time.Second)
+			time.Sleep(3 * time.Second)
 			in.restart()
 		}
+		time.Sleep(3 * time.Second)
+		recovered.Store(true)
 		tr.drain()
 
 		tr.wantUnharmed(ids...)

@@ -139,11 +139,15 @@ func (tr *trial) message(id string) *azservicebus.Message {
 func (tr *trial) send(ids ...string) { tr.sendTo(tr.function(), ids...) }
 
 func (tr *trial) sendTo(queue string, ids ...string) {
-	var messages []*azservicebus.Message
+	sender, err := tr.client.Client.NewSender(queue, nil)
+	must(tr.t, err)
+	defer sender.Close(tr.t.Context())
+	batch, err := sender.NewMessageBatch(tr.t.Context(), nil)
+	must(tr.t, err)
 	for _, id := range ids {
-		messages = append(messages, tr.message(id))
+		must(tr.t, batch.AddMessage(tr.message(id), nil))
 	}
-	tr.client.Send(queue, messages...)
+	must(tr.t, sender.SendMessageBatch(tr.t.Context(), batch, nil))
 }
 
 func (tr *trial) await(what string, condition func() bool) {
