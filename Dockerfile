@@ -5,12 +5,13 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-RUN go run ./cmd/sbfunc pack --out /handler.zip && mkdir /app && unzip -q /handler.zip -d /app
+RUN go run ./cmd/sbfunc pack --out /handler.zip && mkdir /app /empty && unzip -q /handler.zip -d /app
 
 # This base is empty. For an SBFUNC_COMMAND that needs an interpreter, choose one that has it.
 FROM --platform=linux/amd64 scratch
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /usr/local/go/lib/time/zoneinfo.zip /
+COPY --from=build --chown=65532:65532 /empty /tmp
 COPY --from=build /app /app
 WORKDIR /app
 ENV SBFUNC_STANDALONE=true SBFUNC_HEALTH_ADDRESS=:8080 ZONEINFO=/zoneinfo.zip
