@@ -44,7 +44,9 @@ func TestFromAnExistingModuleToItsPackage(t *testing.T) {
 	sh.run("sbfunc", "init", ".", "--main", "cmd/worker", "--sbfunc", stack.Root(t))
 	sh.run("sbfunc", "add", "orders", "--queue", "orders", "--retry-queue", "--reply")
 	sh.run("sbfunc", "add", "accept", "--http", "POST orders")
-	sh.run("go", "test", "./...")
+	if got := sh.run("go", "test", "-v", "./..."); !strings.Contains(got, "PASS: TestTheAppAnswersAnOrder") {
+		t.Errorf("the whole app was not tested:\n%s", got)
+	}
 	sh.run("go", "tool", "sbfunc", "check", "--strict")
 
 	dev, second := sh.dev()

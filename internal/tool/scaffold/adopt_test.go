@@ -78,6 +78,7 @@ func TestAnAppInsideAModuleJoinsIt(t *testing.T) {
 	contains(t, files["go.mod"], library+" => ./third/sbfunc\n")
 	contains(t, files["apps/orders/host.json"], `"main": "../../cmd/worker"`)
 	contains(t, snapshot(t, ".")["cmd/worker/functions.go"], `"example.com/shop/apps/orders/quote"`, `"example.com/shop/apps/orders/bill"`)
+	contains(t, files["cmd/worker/functions_test.go"], `apptest.Start(t, "../../apps/orders", functions, options...)`)
 	contains(t, files["apps/orders/Dockerfile"], "--file Dockerfile ../..\n", "WORKDIR /src/apps/orders\n")
 	contains(t, files["apps/orders/Dockerfile.dockerignore"], "certs\n", "\napps/orders/bin/handler*\n")
 	contains(t, files[".github/workflows/orders.yml"], `working-directory: "apps/orders"`, "go test ./... ../../cmd/worker\n")

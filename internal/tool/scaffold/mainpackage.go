@@ -1,6 +1,7 @@
 package scaffold
 
 import (
+	"errors"
 	"fmt"
 	"go/ast"
 	"slices"
@@ -57,7 +58,7 @@ func (c *changes) writeMain(first source, chosen bool) error {
 			return err
 		}
 	}
-	return c.render(c.inMain(file), "main.go", m)
+	return errors.Join(c.render(c.inMain(file), "main.go", m), c.render(c.inMain("functions_test.go"), "functions_test.go", m))
 }
 
 // callFromMain adds a call to the end of the user's func main, so that what it sets up comes first.

@@ -133,7 +133,7 @@ const probeFolder = "sbfunc-probe"
 // addProbe plans that package, and the overlay that puts it in the user's module without writing there.
 func (c *changes) addProbe(s site) error {
 	source := []byte("package probe\n")
-	for _, pkg := range []string{"handler", "handler/handlertest", "trigger"} {
+	for _, pkg := range []string{"handler", "handler/apptest", "handler/handlertest", "trigger"} {
 		source = fmt.Appendf(source, "import _ %q\n", library+"/"+pkg)
 	}
 	overlay, err := json.Marshal(map[string]map[string]string{"Replace": {filepath.Join(s.module.Root, probeFolder, "probe.go"): c.path("probe.go")}})
