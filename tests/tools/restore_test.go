@@ -159,6 +159,9 @@ func TestSavedFilesOfEachVersionOpen(t *testing.T) {
 		t.Errorf("the copy is %+v", got)
 	}
 
+	reformatted := strings.ReplaceAll(strings.Replace(d.read(fixture(t, "saved-v2.jsonl")), `"seal"`, `"se\u0061l"`, 1), `":`, `": `)
+	d.restore("-", "--connection", d.ConnectionString).input(reformatted).succeeds("Restored 1")
+	d.wantAwkward(orders)
 	d.restore(fixture(t, "saved-v2.jsonl"), "--connection", d.ConnectionString).succeeds("Restored 1")
 	d.wantAwkward(orders)
 	if key := d.identity(orders, d.Peek(orders)[2]).Key; key != "a9cd523f6d99d7f338c6c8cfa3c3912e509856c9410e7f9313f2d5c1eee412db" {
@@ -179,6 +182,8 @@ func TestARestoreRefusesWhatItWasNotMeantFor(t *testing.T) {
 	d.restore("-").input(`{"body": "tea"}`).fails("send --jsonl")
 	d.restore("-").input(strings.Replace(here, `"version":2`, `"version":3`, 1)).fails("use a newer sbfunc")
 	d.restore("-").input(strings.Replace(here, `"amqp":"`, `"amqp":"////`, 1)).fails("damaged")
+	d.restore("-").input("["+strings.TrimSpace(here)+"]").fails("JSON array", "jq -c")
+	d.restore("-").input(`{"body": "", "properties": {"BrokerProperties.SequenceNumber": 7}}`).fails("EnqueuedTimeUtc")
 	d.restore("-").fails("no dead letter")
 	d.restore("-", "--dry-run").input(here).succeeds("1042", "Would restore 1")
 	d.AssertHolds(orders)

@@ -50,14 +50,6 @@ func Lines(r io.Reader, overrides map[string]any) ([]Line, error) {
 	return lines, nil
 }
 
-// CheckLines returns the error that [Lines] would, and holds one line at a time.
-func CheckLines(r io.Reader) error {
-	return jsonc.EachLine(r, maxLineSize, func(_ int, text []byte) error {
-		_, err := parseLine(text, nil)
-		return err
-	})
-}
-
 // Parse reads one message in trigger data's JSON form, as an editor saves it or a program
 // writes it, on any number of lines. It adds no id.
 func Parse(text []byte) (*azservicebus.Message, error) {

@@ -9,7 +9,8 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"time"
+	"strconv"
+	"strings"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
 	"github.com/Azure/go-amqp"
@@ -62,7 +63,7 @@ func (m *Message) savedBy(run string) ([]byte, error) {
 	}
 	r := record{
 		Version: savedVersion, origin: m.origin, Queue: m.Entity.String(), Retry: m.inRetryQueue, Run: run,
-		BodySum: checksum([]byte(m.Body)), PropertiesSum: checksum(written.Properties),
+		BodySum: checksum([]byte(m.Body)), PropertiesSum: written.propertiesSum(),
 	}
 	wire := toWire(m.stored.RawAMQPMessage)
 	wire.Data = nil
@@ -79,8 +80,24 @@ func checksum(text []byte) string {
 	return hex.EncodeToString(sum[:length])
 }
 
+// properties keeps numbers as they are written. It is empty if they are no object.
+func (l savedLine) properties() (all map[string]any) {
+	decoder := json.NewDecoder(bytes.NewReader(l.Properties))
+	decoder.UseNumber()
+	_ = decoder.Decode(&all)
+	return all
+}
+
+// propertiesSum is the same after a program such as jq has changed the order, spaces or escapes.
+func (l savedLine) propertiesSum() string {
+	plain, _ := json.Marshal(l.properties()) // it came from JSON
+	return checksum(plain)
+}
+
 // errCutShort marks the start of a line, as a kill in the middle of a write leaves it.
 var errCutShort = errors.New("it is cut short")
+
+var errDamaged = errors.New(`its field "saved" is damaged: remove that field to restore the rest`)
 
 func parseSavedLine(text []byte) (line savedLine, err error) {
 	const start = `{"body":`
@@ -93,8 +110,14 @@ func parseSavedLine(text []byte) (line savedLine, err error) {
 	switch {
 	case line.Saved != nil && line.Saved.Version > savedVersion:
 		return line, fmt.Errorf("it has version %d, and this release reads up to %d: use a newer sbfunc", line.Saved.Version, savedVersion)
-	case err != nil || line.Body == nil && line.BodyBase64 == nil:
-		return line, errors.New("it is not a saved message, which is one JSON object with a \"body\" on one line")
+	case bytes.HasPrefix(text, []byte("[")):
+		return line, errors.New("it is a JSON array, and each message needs a line of its own: convert it with jq -c '.[]'")
+	case err != nil && line.Saved != nil:
+		return line, errDamaged
+	case err != nil:
+		return line, fmt.Errorf("it is not a saved message, which is one JSON object on one line: %w", err)
+	case line.Body == nil && line.BodyBase64 == nil:
+		return line, errors.New(`it is not a saved message, since it has no "body"`)
 	}
 	return line, nil
 }
@@ -104,10 +127,10 @@ func parseSavedLine(text []byte) (line savedLine, err error) {
 func (l savedLine) letter() (*Message, error) {
 	wire, err := legible.Unmarshal(l.Saved.AMQP)
 	if err != nil || wire.Properties == nil || l.Saved.Namespace == "" || l.Saved.Entity == "" {
-		return nil, errors.New(`its field "saved" is damaged: remove that field to restore the rest`)
+		return nil, errDamaged
 	}
 	r, body := l.Saved, l.exactBody()
-	sameBody, sameProperties := r.BodySum == checksum(body), r.PropertiesSum == checksum(l.Properties)
+	sameBody, sameProperties := r.BodySum == checksum(body), r.PropertiesSum == l.propertiesSum()
 	if sameBody && wire.Value == nil && wire.Sequence == nil {
 		wire.Data = [][]byte{body}
 	}
@@ -154,14 +177,21 @@ func readVersion1(text []byte) (*azservicebus.ReceivedMessage, error) {
 		return nil, err
 	}
 	line, _ := parseSavedLine(text) // it has parsed
-	var seen trigger.Data
-	if err := json.Unmarshal(fmt.Appendf(nil, `{"body":"","properties":%s}`, line.Properties), &seen); err != nil || seen.Properties[trigger.SequenceNumber] == nil {
+	seen := line.properties()
+	if seen[trigger.SequenceNumber] == nil {
 		return nil, errors.New("it has no sequence number, so it is no saved dead letter: send it with sbfunc send --jsonl")
 	}
-	enqueued, _ := seen.Properties[trigger.EnqueuedTimeUTC].(time.Time)
+	number, err := strconv.ParseInt(strings.TrimSuffix(fmt.Sprint(seen[trigger.SequenceNumber]), ".0"), 10, 64)
+	if err != nil {
+		return nil, fmt.Errorf("its %s, %.40v, is not a whole number", trigger.SequenceNumber, seen[trigger.SequenceNumber])
+	}
+	enqueued, err := ParseTime(fmt.Sprint(seen[trigger.EnqueuedTimeUTC]))
+	if err != nil {
+		return nil, fmt.Errorf("its %s is part of its idempotency key, and %w", trigger.EnqueuedTimeUTC, err)
+	}
 	wire := &amqp.Message{
 		Data:        [][]byte{m.Body},
-		Annotations: amqp.Annotations{sequenceNumberKey: seen.Properties[trigger.SequenceNumber], enqueuedTimeKey: enqueued},
+		Annotations: amqp.Annotations{sequenceNumberKey: number, enqueuedTimeKey: enqueued},
 		Properties: &amqp.MessageProperties{
 			MessageID: value(m.MessageID), GroupID: m.SessionID, ContentType: m.ContentType, Subject: m.Subject,
 			To: m.To, ReplyTo: m.ReplyTo, ReplyToGroupID: m.ReplyToSessionID,
@@ -175,7 +205,7 @@ func readVersion1(text []byte) (*azservicebus.ReceivedMessage, error) {
 		wire.Annotations[partitionKey] = *m.PartitionKey
 	}
 	for _, name := range []string{reasonProperty, descriptionProperty} {
-		wire.ApplicationProperties[name] = seen.Properties[name]
+		wire.ApplicationProperties[name] = seen[name]
 	}
 	return fromWire(wire), nil
 }
