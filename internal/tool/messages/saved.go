@@ -67,7 +67,8 @@ func (m *Message) savedBy(run string) ([]byte, error) {
 	}
 	wire := toWire(m.stored.RawAMQPMessage)
 	wire.Data = nil
-	if r.AMQP, err = wire.MarshalBinary(); err != nil {
+	delete(wire.Annotations, lockedUntilKey)
+	if r.AMQP, err = marshalInOrder(wire); err != nil {
 		return nil, fmt.Errorf("message %s: %w", m.Position, err)
 	}
 	fields, err := json.Marshal(r)

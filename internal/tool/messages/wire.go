@@ -1,11 +1,14 @@
 package messages
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
 	"github.com/Azure/go-amqp"
 
+	codec "github.com/sbfunc/sbfunc/internal/format/amqp"
 	"github.com/sbfunc/sbfunc/internal/servicebus/legible"
 )
 
@@ -14,6 +17,7 @@ const (
 	partitionKey      = "x-opt-partition-key"
 	sequenceNumberKey = "x-opt-sequence-number"
 	enqueuedTimeKey   = "x-opt-enqueued-time"
+	lockedUntilKey    = "x-opt-locked-until"
 	sourceKey         = "x-opt-deadletter-source"
 )
 
@@ -41,6 +45,20 @@ func toWire(raw *azservicebus.AMQPAnnotatedMessage) *amqp.Message {
 		}
 	}
 	return wire
+}
+
+// marshalInOrder sorts each section's keys, which go-amqp writes in any order, so that two listings can be compared.
+func marshalInOrder(wire *amqp.Message) (sorted []byte, err error) {
+	rest, err := wire.MarshalBinary()
+	for err == nil && len(rest) > 0 {
+		var decoded any
+		decoded, rest, err = codec.Decode(rest)
+		section, _ := decoded.(codec.Described)
+		fields, _ := section.Value.(codec.Map)
+		slices.SortStableFunc(fields, func(a, b codec.Entry) int { return cmp.Compare(codec.Text(a.Key), codec.Text(b.Key)) })
+		sorted = codec.Append(sorted, section)
+	}
+	return sorted, err
 }
 
 func restored[K comparable](section map[K]any) map[K]any {
