@@ -13,6 +13,7 @@ import (
 	"github.com/Azure/go-amqp"
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/sbfunc/sbfunc/internal/envelopes"
 	"github.com/sbfunc/sbfunc/internal/tool/localbus/broker"
 	"github.com/sbfunc/sbfunc/trigger"
 )
@@ -134,7 +135,9 @@ func TestADeadLettersTypeComesFromItsEnvelope(t *testing.T) {
 	d.command("send", "{}", "--type", "Refund\x1b[2J").succeeds()
 	d.command("send", "{}", "--type", "a", "--label", "b").fails("label", "type")
 	d.bury(orders, 3, "UnknownType", "")
-	if got := column(d.command("dlq", "list").succeeds(), 5); !slices.Equal(got, []string{"com.example.paid", "Shop.Placed", `Refund\x1b[2J`}) {
+	d.command("send", "{}", "-p", "kind=Cancel").succeeds()
+	d.bury(orders, 1, "UnknownType", envelopes.Unrouted([]string{"Cancel"}, []string{"Pay"}).Error())
+	if got := column(d.command("dlq", "list").succeeds(), 5); !slices.Equal(got, []string{"com.example.paid", "Shop.Placed", `Refund\x1b[2J`, "Cancel"}) {
 		t.Errorf("the types are %q", got)
 	}
 }

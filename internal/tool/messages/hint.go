@@ -5,10 +5,7 @@ import (
 	"strings"
 )
 
-const (
-	deliveriesExceeded = "MaxDeliveryCountExceeded"
-	sessionHalted      = "SessionHalted"
-)
+const deliveriesExceeded = "MaxDeliveryCountExceeded"
 
 // Hints returns what a person should know of the message, beyond what it says itself:
 // the usual causes of a dead letter that the broker made, and values whose type a file cannot keep.

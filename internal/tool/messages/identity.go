@@ -36,4 +36,4 @@ func (r *resubmitter) identityOfCopy(m *Message, e edit) message.Identity {
 func (m *Message) OriginalID() string { return m.StringProperty(originalIDProperty) }
 
 // CanSkip reports whether [Resubmission.Skip] applies to the message.
-func (m *Message) CanSkip() bool { return m.State == Dead && m.SessionID != "" }
+func (m *Message) CanSkip() bool { return m.State == Dead && m.SessionID != "" && !m.sessionless }

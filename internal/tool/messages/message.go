@@ -56,6 +56,7 @@ type Message struct {
 	stored       *azservicebus.ReceivedMessage
 	origin       origin
 	inRetryQueue bool
+	sessionless  bool           // see queue
 	retry        *message.Retry // of a copy
 	notACopy     error          // why it is no copy, though it claims to be
 	succeeded    bool           // by the handler's record
@@ -74,6 +75,7 @@ func newMessage(stored *azservicebus.ReceivedMessage, q queue) *Message {
 		Description: value(stored.DeadLetterErrorDescription),
 		stored:      stored,
 		origin:      q.origin,
+		sessionless: q.sessionless,
 	}
 	switch {
 	case q.DeadLetters:
@@ -112,7 +114,7 @@ func (m *Message) countAttempts(record message.Attempts) {
 
 // wasNotRun reports whether the delivery that made it a dead letter never reached the process.
 func (m *Message) wasNotRun() bool {
-	return m.Reason == sessionHalted || m.Reason == reply.ReasonExpired && strings.HasPrefix(m.Description, message.NotRun)
+	return m.Reason == message.SessionHalted || m.Reason == reply.ReasonExpired && strings.HasPrefix(m.Description, message.NotRun)
 }
 
 func isScheduled(m *azservicebus.ReceivedMessage) bool {
@@ -120,7 +122,14 @@ func isScheduled(m *azservicebus.ReceivedMessage) bool {
 }
 
 // Type returns the kind of message, as a route would take it, or "".
-func (m *Message) Type() string { return envelopes.TypeOf(m.Message) }
+func (m *Message) Type() string {
+	if m.Reason == message.UnknownType { // the router may have read it from a property of the app's own
+		if seen := envelopes.UnroutedType(m.Description); seen != "" {
+			return seen
+		}
+	}
+	return envelopes.TypeOf(m.Message)
+}
 
 // HasID reports whether id, as it is or as a table shows it, is the MessageId of this
 // message, of the first request, or of the copy that the retry queue holds.

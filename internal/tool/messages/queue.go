@@ -16,7 +16,9 @@ type queue struct {
 	retry bool
 	// second marks a retry queue that is shown after its owner's entity.
 	second bool
-	origin origin
+	// sessionless means that the function is known, and has no sessions.
+	sessionless bool
+	origin      origin
 }
 
 // An origin says whose a message is. It is part of the saved form.
@@ -32,13 +34,13 @@ func (t *Target) origin() origin { return origin{t.Namespace(), t.Function(), t.
 // queues returns the target's queues in the order of their positions.
 func (t *Target) queues(deadLetters bool) []queue {
 	retries := app.Entity{Name: t.RetryQueue(), DeadLetters: deadLetters || t.entity.DeadLetters}
-	own := queue{Entity: t.entity, origin: t.origin()}
+	own := queue{Entity: t.entity, origin: t.origin(), sessionless: t.function.Name != "" && !t.function.Sessions}
 	own.DeadLetters = retries.DeadLetters
 	own.retry = same(own.Entity, retries)
 	if t.alone || retries.Name == "" {
 		return []queue{own}
 	}
-	return []queue{own, {Entity: retries, retry: true, second: true, origin: own.origin}}
+	return []queue{own, {Entity: retries, retry: true, second: true, origin: own.origin, sessionless: own.sessionless}}
 }
 
 // Describe names the queues that a scan reads, such as "orders and orders-retry".
