@@ -35,18 +35,24 @@ type syntax struct {
 	// parameter comes before a parameter's number. If it is empty, each is a question mark.
 	parameter string
 	limit     string
+	// unhurried ends a WHERE clause, and has that one statement commit without waiting for the disk.
+	unhurried string
 }
 
 func (d Dialect) syntax() syntax {
 	switch d {
 	case Postgres:
-		return syntax{portableSchema(`TEXT COLLATE "C"`, "BYTEA", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY"), sql.LevelReadCommitted, "$", "LIMIT ?"}
+		return syntax{
+			schema:    portableSchema(`TEXT COLLATE "C"`, "BYTEA", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY"),
+			isolation: sql.LevelReadCommitted, parameter: "$", limit: "LIMIT ?",
+			unhurried: ` AND set_config('synchronous_commit', 'off', true) = 'off'`,
+		}
 	case MySQL:
-		return syntax{mySQLSchema, sql.LevelReadCommitted, "", "LIMIT ?"}
+		return syntax{schema: mySQLSchema, isolation: sql.LevelReadCommitted, limit: "LIMIT ?"}
 	case SQLServer:
-		return syntax{sqlServerSchema, sql.LevelReadCommitted, "@p", "OFFSET 0 ROWS FETCH NEXT ? ROWS ONLY"}
+		return syntax{schema: sqlServerSchema, isolation: sql.LevelReadCommitted, parameter: "@p", limit: "OFFSET 0 ROWS FETCH NEXT ? ROWS ONLY"}
 	case SQLite: // its transactions are always serializable
-		return syntax{portableSchema("TEXT", "BLOB", "INTEGER PRIMARY KEY"), sql.LevelDefault, "", "LIMIT ?"}
+		return syntax{schema: portableSchema("TEXT", "BLOB", "INTEGER PRIMARY KEY"), limit: "LIMIT ?"}
 	}
 	panic(fmt.Sprintf("once: the dialect is %d, and must be once.Postgres, once.MySQL, once.SQLServer or once.SQLite", d))
 }

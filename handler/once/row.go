@@ -82,9 +82,9 @@ func decode(version int, reply, sends []byte) (message.Effects, error) {
 	return message.Effects{Reply: withReply.Reply, Sends: withSends.Sends}, err
 }
 
-// mark drops the sends and keeps the reply.
+// mark drops the sends and keeps the reply. If the database's crash loses a mark, a repeat only sends them again.
 func (t *tables) mark(ctx context.Context, e pipeline.Entry) error {
-	return t.exec(ctx, `UPDATE sbfunc_once SET sends = NULL, sent_at = ? WHERE id = ?`, time.Now().Unix(), workID(e))
+	return t.exec(ctx, `UPDATE sbfunc_once SET sends = NULL, sent_at = ? WHERE id = ?`+t.unhurried, time.Now().Unix(), workID(e))
 }
 
 // keepRest drops the sends that are out, and leaves the row unmarked.

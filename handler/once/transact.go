@@ -117,7 +117,7 @@ func (t *tables) commit(ctx context.Context, tx *sql.Tx, e pipeline.Entry, effec
 	case errors.Is(err, sql.ErrTxDone) && ctx.Err() == nil:
 		return c, errEndedByProcess
 	case err != nil:
-		return c, fmt.Errorf("the process succeeded, but its transaction has failed, as it does when an error from it is ignored: %w", err)
+		return c, fmt.Errorf("the process succeeded, but its transaction is broken, perhaps by an error that it ignored: %w", err)
 	}
 	if err := tx.Commit(); err != nil {
 		return c, lostError{fmt.Errorf("the commit failed: %w", err)}
