@@ -24,9 +24,11 @@ func TestTheBuiltAppRunsUnderEachKindOfHost(t *testing.T) {
 			app := startDev(t, append(settings, "ORDERS_DATABASE="+filepath.Join(t.TempDir(), "orders.db"))...)
 			post(t, app.url+"/api/orders", `{"id": "1042", "sku": "tea"}`, http.StatusBadRequest)
 			post(t, app.url+"/api/orders", `{"id": "1041", "sku": "tea", "quantity": 2}`, http.StatusAccepted)
+			post(t, app.url+"/api/payments", `{"id": "7", "orderId": "1041", "cents": 900}`, http.StatusAccepted)
 			app.await(1, "function=invoice", "outcome=completed")
+			app.await(1, "event=OrderShipped")
 			post(t, app.url+"/admin/functions/report", `{}`, http.StatusAccepted)
-			app.await(1, "msg=report", "orders=1 invoices=1 totalCents=900")
+			app.await(1, "msg=report", "shipped=1 cancelled=0 inStock=198 billedCents=900")
 		})
 	}
 }

@@ -17,23 +17,47 @@ import (
 	"github.com/sbfunc/sbfunc/handler/apptest"
 )
 
-func TestAnOrderIsStoredOnceAndReachesBothSubscriptions(t *testing.T) {
+func TestAPaidOrderIsShippedAndBilledOnce(t *testing.T) {
 	t.Parallel()
 	s := start(t)
 	s.RunTwice()
 
-	s.order(`{"id": "1041", "sku": "tea", "quantity": 2}`, http.StatusAccepted)
-	s.order(`{"id": "1041", "sku": "tea", "quantity": 2}`, http.StatusAccepted)
-	s.order(`{"id": "1042", "sku": "tea"}`, http.StatusBadRequest)
-	s.order(`{"id": "1043", "sku": "mud", "quantity": 1}`, http.StatusAccepted)
-
-	dead := s.DeadLetters("store")
-	if len(dead) != 1 || dead[0].MessageID() != "1043" || dead[0].Properties["DeadLetterReason"] != "UnknownSKU" {
-		t.Errorf("got the dead letters %v, want 1043 as UnknownSKU", dead)
+	for range 2 {
+		s.order(`{"id": "1041", "sku": "tea", "quantity": 2}`)
+		s.pay(`{"id": "7", "orderId": "1041", "cents": 900}`)
 	}
-	s.wantLogged("customer notified", "orderId=1041")
+
 	s.Advance(24 * time.Hour)
-	s.wantLogged("msg=report", "orders=1 invoices=1 totalCents=900")
+	s.wantLogged("event=OrderShipped", "orderId=1041")
+	s.wantLogged("msg=report", "shipped=1 cancelled=0 inStock=198 billedCents=900")
+	s.wantDeadLetters()
+}
+
+func TestAnUnpaidOrderIsCancelled(t *testing.T) {
+	t.Parallel()
+	s := start(t)
+
+	s.order(`{"id": "1042", "sku": "tea", "quantity": 2}`)
+	s.Advance(31 * time.Minute)
+	s.wantLogged("event=OrderCancelled", "orderId=1042")
+	s.pay(`{"id": "8", "orderId": "1042", "cents": 900}`)
+
+	s.Advance(24 * time.Hour)
+	s.wantLogged("event=PaymentRefused", "orderId=1042")
+	s.wantLogged("msg=report", "shipped=0 cancelled=1 inStock=200 billedCents=0")
+}
+
+func TestAnOrderThatCannotBeReservedTakesNoPayment(t *testing.T) {
+	t.Parallel()
+	s := start(t)
+
+	s.order(`{"id": "1043", "sku": "tea", "quantity": 101}`)
+	s.pay(`{"id": "9", "orderId": "1043", "cents": 45450}`)
+	s.order(`{"id": "1044", "sku": "tea", "quantity": 1}`)
+
+	s.wantDeadLetters("OutOfStock", "SessionHalted")
+	s.wantLogged("event=OrderDelayed", "orderId=1043")
+	s.wantLogged("event=OrderReserved", "orderId=1044")
 }
 
 func TestAnOrderOutlastsTheDatabasesOutage(t *testing.T) {
@@ -41,14 +65,15 @@ func TestAnOrderOutlastsTheDatabasesOutage(t *testing.T) {
 	s := start(t)
 
 	unlock := s.lockDatabase()
-	s.order(`{"id": "1044", "sku": "coffee", "quantity": 1}`, http.StatusAccepted)
-	s.Advance(5 * time.Minute)
-	s.wantLogged("messageId=1044", "outcome=rescheduled", "delay=10m")
+	s.order(`{"id": "1045", "sku": "coffee", "quantity": 1}`)
+	s.pay(`{"id": "10", "orderId": "1045", "cents": 890}`)
+	s.Advance(time.Minute)
+	s.wantLogged("messageId=order-1045", "outcome=postponed")
 	unlock()
 
-	s.Advance(25 * time.Hour)
-	s.wantLogged("customer notified", "orderId=1044")
-	s.wantLogged("msg=report", "orders=1 invoices=1 totalCents=890")
+	s.Advance(24 * time.Hour)
+	s.wantLogged("messageId=order-1045", "attempt=1 ", "outcome=completed")
+	s.wantLogged("msg=report", "shipped=1 cancelled=0 inStock=199 billedCents=890")
 }
 
 // service is the running app, with its files.
@@ -68,15 +93,25 @@ func start(t *testing.T) *service {
 	t.Cleanup(func() { _ = log.Close() })
 
 	s.App = apptest.Start(t, ".", orders.Functions(),
-		handler.WithHTTP(handler.HTTPFunctions{"accept": shop.Accept}),
+		handler.WithHTTP(shop.HTTP),
+		handler.WithFinalFailure(shop.ReportDelay),
 		handler.WithLogger(slog.New(slog.NewTextHandler(log, nil))),
 	)
 	return s
 }
 
-func (s *service) order(body string, want int) {
+func (s *service) order(body string) { post(s.t, s.URL()+"/api/orders", body, http.StatusAccepted) }
+func (s *service) pay(body string)   { post(s.t, s.URL()+"/api/payments", body, http.StatusAccepted) }
+
+func (s *service) wantDeadLetters(reasons ...any) {
 	s.t.Helper()
-	post(s.t, s.URL()+"/api/orders", body, want)
+	var got []any
+	for _, dead := range s.DeadLetters("workflow") {
+		got = append(got, dead.Properties["DeadLetterReason"])
+	}
+	if len(got) != len(reasons) || slices.ContainsFunc(reasons, func(reason any) bool { return !slices.Contains(got, reason) }) {
+		s.t.Errorf("the dead letters have the reasons %q, want %q", got, reasons)
+	}
 }
 
 // lockDatabase makes the app's writes fail, as an outage would.

@@ -1,4 +1,4 @@
-// Package shop takes orders over HTTP, stores each once, and tells others of it.
+// Package shop takes orders and payments over HTTP, and carries each order through its steps, once and in order.
 package shop
 
 import (
@@ -7,35 +7,29 @@ import (
 	"errors"
 
 	_ "modernc.org/sqlite" // a driver in pure Go, so the handler builds for Azure with no C compiler
+
+	"github.com/sbfunc/sbfunc/handler"
+	"github.com/sbfunc/sbfunc/handler/once"
 )
 
-// Where messages are sent. Both detect duplicates.
+// Where messages are sent. The queue has a session for each order.
 const (
 	ordersQueue = "orders"
 	eventsTopic = "order-events"
 )
 
-// Order is the body of the HTTP request, and of the message that it becomes.
-type Order struct {
-	ID       string `json:"id"`
-	SKU      string `json:"sku"`
-	Quantity int32  `json:"quantity"`
-}
-
-// Placed is the event that follows a stored order.
-type Placed struct {
-	OrderID    string `json:"orderId"`
-	TotalCents int64  `json:"totalCents"`
-}
-
 // Shop has the processes that need the database.
-type Shop struct{ db *sql.DB }
+type Shop struct {
+	db    *sql.DB
+	store *once.Store
+}
 
-// A message can be delivered more than once, so each table is keyed by the
-// idempotency key, which is the same for every delivery and retry of one message.
+// No table needs a key against repeats: the store sees to that.
 const schema = `
-CREATE TABLE IF NOT EXISTS orders   (key TEXT PRIMARY KEY, id TEXT NOT NULL, sku TEXT NOT NULL, quantity INTEGER NOT NULL);
-CREATE TABLE IF NOT EXISTS invoices (key TEXT PRIMARY KEY, order_id TEXT NOT NULL, cents INTEGER NOT NULL);`
+CREATE TABLE IF NOT EXISTS stock    (sku TEXT PRIMARY KEY, cents INTEGER NOT NULL, quantity INTEGER NOT NULL);
+CREATE TABLE IF NOT EXISTS orders   (id TEXT PRIMARY KEY, sku TEXT NOT NULL, quantity INTEGER NOT NULL, cents INTEGER NOT NULL, state TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS invoices (order_id TEXT NOT NULL, cents INTEGER NOT NULL);
+INSERT OR IGNORE INTO stock VALUES ('tea', 450, 100), ('coffee', 890, 100);`
 
 // Open opens the SQLite file at path, and creates it if need be.
 func Open(ctx context.Context, path string) (*Shop, error) {
@@ -50,7 +44,22 @@ func Open(ctx context.Context, path string) (*Shop, error) {
 	if _, err := db.ExecContext(ctx, schema); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	return &Shop{db}, nil
+	return &Shop{db, once.New(db, once.SQLite, once.HaltSessions())}, nil
+}
+
+// Functions returns the processes by their folders. The function "retry" needs no entry: it belongs to "workflow".
+func (s *Shop) Functions() handler.Functions {
+	return handler.Functions{
+		"workflow": s.store.Wrap(handler.Route(handler.Routes{
+			reserveStep: handler.JSON(reserve),
+			payStep:     handler.JSON(pay),
+			shipStep:    handler.JSON(ship),
+			cancelStep:  handler.JSON(cancelIfUnpaid),
+		})),
+		"invoice": s.store.Wrap(handler.JSON(invoice)),
+		"notify":  handler.JSON(notify),
+		"report":  s.report,
+	}
 }
 
 // Close closes the database.

@@ -16,7 +16,8 @@ func main() {
 		log.Fatal("ORDERS_DATABASE: ", err)
 	}
 	handler.Start(s.Functions(),
-		handler.WithHTTP(handler.HTTPFunctions{"accept": shop.Accept}),
+		handler.WithHTTP(shop.HTTP),
+		handler.WithFinalFailure(shop.ReportDelay),
 		handler.WithCleanup(func(context.Context) error { return s.Close() }),
 	)
 }
