@@ -37,8 +37,7 @@ func (t *tables) transact(ctx context.Context, attempt *pipeline.Transaction, ne
 	defer cancel()
 	defer attempt.AfterEnd(cancel)()
 
-	// The process keeps half of the time at least, so that the wait is never what it fails for.
-	patience := min(maxClaimWait, time.Until(attempt.Deadline)/2)
+	began, patience := time.Now(), min(maxClaimWait, time.Until(attempt.Deadline)/2)
 	impatient := time.AfterFunc(patience, cancel)
 	tx, found, err := t.admit(ctx, attempt.Entry)
 	if tx != nil {
@@ -54,6 +53,7 @@ func (t *tables) transact(ctx context.Context, attempt *pipeline.Transaction, ne
 		return nil, err
 	}
 
+	attempt.Waited(time.Since(began))
 	process := func(ctx context.Context, data *trigger.Data) (_ any, err error) {
 		result, err = next(context.WithValue(ctx, txKey{}, openTx{tx, t}), data)
 		return program.AsReply(result), err

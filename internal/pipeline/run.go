@@ -52,7 +52,7 @@ func (a *attempt) run(ctx context.Context) error {
 		return r.err
 	case errors.Is(processCtx.Err(), context.DeadlineExceeded) && !errors.Is(ctx.Err(), context.DeadlineExceeded):
 		err := fmt.Errorf("timed out after %v (%s): %w", timeout.Round(time.Millisecond), limitedBy, r.err)
-		if cutShort && endingOf(err).kind == failed {
+		if (cutShort || a.queued.Load()) && endingOf(err).kind == failed {
 			return tooLate(fmt.Errorf("%w; its wait had used some of that time, so it runs again", err))
 		}
 		return err

@@ -46,6 +46,14 @@ func (t *Transaction) AfterEnd(f func()) (stop func() bool) {
 	return context.AfterFunc(t.call.running, f)
 }
 
+// Waited says how long the store has kept the process waiting. If that was over
+// a tenth of its time, a timeout that follows is not the message's failure.
+func (t *Transaction) Waited(d time.Duration) {
+	if 10*d > d+time.Until(t.Deadline) {
+		t.call.queued.Store(true)
+	}
+}
+
 // Run calls process, and if it succeeds in time, gives commit its effects with their final ids. Once
 // commit has succeeded, they are the attempt's work. What process sent is dropped after any other end.
 func (t *Transaction) Run(ctx context.Context, process Process, data *trigger.Data, commit func(message.Effects) (Committed, error)) error {
