@@ -2,7 +2,7 @@ version: "2"
 
 run:
   allow-parallel-runners: true
-  build-tags: [bench, browser, interop, live, soak]
+  build-tags: [bench, browser, interop, live, servers, soak]
 
 linters:
   default: standard

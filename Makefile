@@ -5,7 +5,7 @@ EXE := $(shell go env GOEXE)
 # The race detector needs a C compiler. Without one, the tests run without it.
 RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
-.PHONY: build run start demo test test-all test-browser test-init test-live examples lint pack dist interop soak bench bench-network fuzz clean
+.PHONY: build run start demo test test-all test-sql test-browser test-init test-live examples lint pack dist interop soak soak-sql bench bench-network bench-sql fuzz clean
 
 build: ## Build bin/handler and bin/sbfunc
 	go build -o bin/ ./cmd/handler ./cmd/sbfunc
@@ -30,10 +30,15 @@ demo: build ## Show a reply, a dead letter, five attempts and a retry queue on t
 
 test: ## Run the tests, but for the slow suites
 	go test $(RACE) $$(go list $(PKG) | grep -v $(SLOW:.%=-e '%$$'))
+	$(if $(filter ./...,$(PKG)),go -C tests/sql test $(RACE) .)
 
 test-all: test ## Run the slow suites too
 	go test $(RACE) -count=1 -timeout 30m $(SLOW)
 	go -C tests/cloudevents test -count=1 .
+
+SQL := go -C tests/sql test -count=1 -tags servers -parallel 8 .
+test-sql: ## Test package once on PostgreSQL and MariaDB (needs Linux, postgresql and mariadb-server-core), and on SQLSERVER_CONNECTION if it is set
+	$(SQL)
 
 test-browser: ## Test the console in Chromium (needs chromium). SCREENSHOTS=/folder saves a picture of each page
 	go -C tests/browser test -count=1 -tags browser . -screenshots '$(SCREENSHOTS)'
@@ -54,6 +59,7 @@ lint: ## Run go vet and golangci-lint
 	go tool -modfile=.ci/tools.mod golangci-lint run $(PKG)
 	cd tests/browser && "$$(go -C ../.. tool -modfile=.ci/tools.mod -n golangci-lint)" run .
 	cd tests/cloudevents && "$$(go -C ../.. tool -modfile=.ci/tools.mod -n golangci-lint)" run .
+	cd tests/sql && "$$(go -C ../.. tool -modfile=.ci/tools.mod -n golangci-lint)" run .
 
 pack: build ## Write the deployment zip, dist/handler.zip
 	bin/sbfunc$(EXE) pack
@@ -70,6 +76,9 @@ MESSAGES ?= 1000000
 soak: ## Account for MESSAGES messages under faults, and measure retries and the throttle
 	go test -count=1 -v -timeout 1h -tags soak ./tests/soak -seed $(SEED) -messages $(MESSAGES)
 
+soak-sql: ## Account for 100,000 payments on PostgreSQL under faults, and outlast outages of a minute
+	$(SQL) -v -timeout 1h -run 'Soak|Outage' -seed $(SEED) -messages 100000 -outage 1m
+
 bench: ## Measure speed and size (needs Linux). PEERS=name=program,… adds handlers to compare, and RECEIVERS receivers
 	go test -run '^$$' -bench . ./internal/customhandler
 	go test -run '^$$' -bench Route ./handler
@@ -78,6 +87,9 @@ bench: ## Measure speed and size (needs Linux). PEERS=name=program,… adds hand
 
 bench-network: ## Only the part of bench that has the bus 0, 2 and 10 ms away
 	go test -run '^$$' -bench Network -benchtime 1x -timeout 30m ./tests/bench -receivers '$(RECEIVERS)'
+
+bench-sql: ## Time package once against a plain transaction, on PostgreSQL
+	$(SQL) -run '^$$' -bench . -benchtime 1x
 
 # Minimising each new input may take a minute by default, which would use up the run.
 FUZZTIME ?= 3m

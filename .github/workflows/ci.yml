@@ -23,6 +23,7 @@ jobs:
             go.sum
             .ci/tools.sum
             examples/orders/go.sum
+            tests/sql/go.sum
       - uses: actions/setup-node@v5
         with:
           node-version: 22

@@ -22,6 +22,7 @@ func TestWhatEachPackageMayLink(t *testing.T) {
 	)
 	for pkg, rule := range map[string]struct{ ours, neverOthers string }{
 		"./handler":           {deployed, `cobra|otel/(sdk/trace|exporters)`},
+		"./handler/once":      {deployed + `|handler/once`, `sqlite|pgx|mysql|mssql`},
 		"./trigger":           {`trigger|internal/format/\w+`, `^net/http|Azure`},
 		"./internal/message":  {model, `Azure`},
 		"./internal/settings": {config, `Azure`},
