@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"os/signal"
 	"regexp"
 	"runtime"
 	"slices"
@@ -50,6 +51,13 @@ func Command(t testing.TB, args ...string) *exec.Cmd {
 
 var appSetting = regexp.MustCompile(`(?i)^(SBFUNC_|Azure|ServiceBus|ConnectionStrings|FUNCTIONS_|WEBSITE_)`)
 
+// A shell has its background jobs ignore Ctrl-C. Their children do too, unless the job handles it.
+var letChildrenHearInterrupts = sync.OnceFunc(func() {
+	if signal.Ignored(os.Interrupt) {
+		signal.Notify(make(chan os.Signal, 1), os.Interrupt)
+	}
+})
+
 // Launch starts cmd and captures its stdout and stderr as one log. Cleanup stops
 // it, fails the test if it reported a data race, and shows the log after a failure.
 func Launch(t testing.TB, cmd *exec.Cmd) *Program {
@@ -58,6 +66,7 @@ func Launch(t testing.TB, cmd *exec.Cmd) *Program {
 	cmd.Stdout, cmd.Stderr = (*capture)(p), (*capture)(p)
 	cmd.WaitDelay = time.Second
 	dieWithTest(cmd)
+	letChildrenHearInterrupts()
 	started := make(chan error)
 	go func() {
 		runtime.LockOSThread() // dieWithTest watches the starting thread
