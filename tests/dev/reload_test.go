@@ -79,7 +79,7 @@ func TestSaveAppliesTheAppsFiles(t *testing.T) {
 
 func TestSaveRevivesAHostThatGaveUp(t *testing.T) {
 	t.Parallel()
-	s := stack.Start(t, stack.App{Settings: map[string]string{"SBFUNC_RETRY_ON_ERROR": "true", "SBFUNC_MAX_ATTEMPTS": "9"}})
+	s := stack.Start(t, stack.App{Settings: map[string]string{"SBFUNC_RETRY_ON_ERROR": "true", "SBFUNC_ISOLATE": "false"}})
 	s.Send(stack.Requests, script.Script{Fail: script.Exit, ExitCode: 3, Times: 3}.Message("m"))
 	s.AwaitLine("the host has stopped", "3 crashes")
 	s.AssertHolds(stack.Requests, "m")
