@@ -87,8 +87,7 @@ func TestDeadLetteringThatIsRefusedIsHeld(t *testing.T) {
 }
 
 func TestDeadLetteringWhileTheBrokerIsUnreachable(t *testing.T) {
-	// The SDK sleeps here while another call waits for a mutex, which would stop a simulation's clock.
-	ways{single}.built().run(t, func(t *testing.T, w way) {
+	single.run(t, func(t *testing.T, w way) {
 		s, proxy := w.startBehindProxy(t, stack.App{
 			Host:     map[string]any{lockRenewal: "00:00:06"}, // a short budget ends the tries
 			Settings: replying("LOCK_DURATION=1m"),

@@ -38,7 +38,7 @@ func TestHoldIsTheLockDurationReadFromTheBroker(t *testing.T) {
 }
 
 func TestHoldIsAMinuteWhenTheBrokerCannotBeAsked(t *testing.T) {
-	ways{single}.built().run(t, func(t *testing.T, w way) {
+	single.run(t, func(t *testing.T, w way) {
 		s, proxy := w.startBehindProxy(t, stack.App{
 			Entities: []stack.Entity{{Path: stack.Requests, LockDuration: 3 * time.Minute}},
 			Settings: settings("RETRY_ON_ERROR=true"),
