@@ -36,6 +36,8 @@ func (c *clock) After(d time.Duration) (<-chan time.Time, func()) {
 	}
 }
 
+func (*clock) Pause(time.Duration) time.Duration { return 0 }
+
 // At is how the host runs a timer.
 func (c *clock) At(due time.Time, f func()) { c.set(&alarm{due: due, timer: f}) }
 

@@ -94,6 +94,8 @@ func (b *broker) After(wait time.Duration) (<-chan time.Time, func()) {
 	return time.After(0), func() {}
 }
 
+func (*broker) Pause(time.Duration) time.Duration { return 0 }
+
 func (*broker) Renew(context.Context) (time.Time, error) {
 	return time.Now().Add(settings.DefaultLockDuration), nil
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
@@ -202,4 +203,17 @@ func TestAPostponementSpendsNoAttemptAndTheCleanUpCanSend(t *testing.T) {
 	if len(got.Attempts) != 10 || got.Attempts[8].Hold != time.Hour || len(got.Sent) != 1 || got.Sent[0].Body != "1" {
 		t.Errorf("got %+v", got)
 	}
+}
+
+func TestACleanUpThatKeepsFailingIsNotWaitedFor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		start, calls := time.Now(), 0
+		got := handlertest.Run(t.Context(), failing, new(trigger.Data), handlertest.Settings{FinalFailure: func(context.Context, *trigger.Data, handler.Failure) error {
+			calls++
+			return errors.New("no refund")
+		}})
+		if took := time.Since(start); took > 0 || calls < 2 || !strings.Contains(got.DeadLetter.Description, "no refund") {
+			t.Errorf("after %v and %d calls, got %+v", took, calls, got.DeadLetter)
+		}
+	})
 }

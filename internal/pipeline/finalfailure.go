@@ -30,6 +30,7 @@ func (a *attempt) runFinalFailure(ctx context.Context, reason string, cause erro
 	}
 	patient, cancel := a.budget.context(ctx, cleaningUp)
 	defer cancel()
+	deadline, _ := patient.Deadline()
 	var (
 		left *work
 		last error
@@ -45,7 +46,7 @@ func (a *attempt) runFinalFailure(ctx context.Context, reason string, cause erro
 			return struct{}{}, backoff.Permanent(last)
 		}
 		return struct{}{}, last
-	}, backoff.WithNotify(func(err error, wait time.Duration) {
+	}, backoff.WithBackOff(&pauses{backoff.NewExponentialBackOff(), a.clock, time.Until(deadline)}), backoff.WithNotify(func(err error, wait time.Duration) {
 		a.logLine(ctx, slog.LevelWarn, "the clean-up after a final failure failed, and is tried again", a.appendError([]slog.Attr{slog.Duration("retryIn", wait.Round(time.Millisecond))}, err)...)
 	}))
 	if last == nil {
@@ -56,6 +57,21 @@ func (a *attempt) runFinalFailure(ctx context.Context, reason string, cause erro
 		return nil, interrupt(err)
 	}
 	return err, nil
+}
+
+// pauses is a back-off that ends when its waits add up to left, even on a clock that skips them.
+type pauses struct {
+	backoff.BackOff
+	clock Clock
+	left  time.Duration
+}
+
+func (p *pauses) NextBackOff() time.Duration {
+	wait := p.BackOff.NextBackOff()
+	if p.left -= wait; p.left < 0 {
+		return backoff.Stop
+	}
+	return p.clock.Pause(wait)
 }
 
 // callFinalFailure returns by the end of ctx even if the user's code does not.

@@ -97,7 +97,7 @@ func New(c Config) *Pipeline {
 		callSlots: make(chan struct{}, c.Function.MaxConcurrent),
 		lock:      lockDuration{known: c.Function.LockDuration},
 		retryLock: lockDuration{known: c.Function.LockDuration},
-		throttle:  newThrottle(c.Stopping, c.Function.ThrottleAfter, c.Log, t.metrics),
+		throttle:  newThrottle(c.Stopping, c.Function.ThrottleAfter, c.Clock, c.Log, t.metrics),
 		memory:    newMemory(),
 
 		functionLedger: LedgerOf(c.Process),

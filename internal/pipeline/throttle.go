@@ -15,6 +15,7 @@ const throttleInterval = time.Second
 // first attempts in a row have failed, it gives one turn a second until one succeeds.
 type throttle struct {
 	after    int // 0: never
+	clock    Clock
 	log      *slog.Logger
 	metrics  *metrics
 	stopping context.Context
@@ -26,8 +27,8 @@ type throttle struct {
 	lifted   chan struct{} // closed and replaced when a success lifts the throttle
 }
 
-func newThrottle(stopping context.Context, after int, log *slog.Logger, m *metrics) *throttle {
-	return &throttle{after: after, log: log, metrics: m, stopping: stopping, firsts: make(chan struct{}), retries: make(chan struct{}), lifted: make(chan struct{})}
+func newThrottle(stopping context.Context, after int, clock Clock, log *slog.Logger, m *metrics) *throttle {
+	return &throttle{after: after, clock: clock, log: log, metrics: m, stopping: stopping, firsts: make(chan struct{}), retries: make(chan struct{}), lifted: make(chan struct{})}
 }
 
 func (t *throttle) state() (on bool, lifted <-chan struct{}) {
@@ -81,7 +82,7 @@ func (t *throttle) record(ctx context.Context, a *attempt, err error) {
 func (t *throttle) giveTurns(lifted <-chan struct{}) {
 	for {
 		select {
-		case <-time.After(throttleInterval):
+		case <-time.After(t.clock.Pause(throttleInterval)):
 		case <-lifted:
 			return
 		case <-t.stopping.Done():
