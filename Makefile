@@ -82,6 +82,7 @@ soak-sql: ## Account for 100,000 payments on PostgreSQL under faults, and outlas
 bench: ## Measure speed and size (needs Linux). PEERS=name=program,… adds handlers to compare, and RECEIVERS receivers
 	go test -run '^$$' -bench . ./internal/customhandler
 	go test -run '^$$' -bench Route ./handler
+	go test -run '^$$' -bench . ./handler/apptest
 	go test -run '^$$' -bench . ./internal/tool/localbus
 	go test -run '^$$' -bench . -benchtime 1x -timeout 30m ./tests/bench -peers '$(PEERS)' -receivers '$(RECEIVERS)'
 

@@ -1,12 +1,17 @@
 package apptest
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 	"sync"
 )
 
-const reportedLines = 30
+const (
+	reportedLines = 30
+	// settledFirst is the host's error after each retry and dead letter, and so tells of no fault.
+	settledFirst = "host: lock lost: the handler settled the message first"
+)
 
 // report says where the messages are, and how the log ends.
 func (a *App) report() string {
@@ -32,6 +37,9 @@ type tail struct {
 }
 
 func (t *tail) Write(line []byte) (int, error) {
+	if bytes.Contains(line, []byte(settledFirst)) {
+		return len(line), nil
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.lines = append(t.lines[max(len(t.lines)+1-reportedLines, 0):], strings.TrimSpace(string(line)))
