@@ -62,6 +62,14 @@ test slashes 'main-slashes.bicep' = {
   }
 }
 
+test shared 'main-shared.bicep' = {
+  params: {
+    environmentName: 'test'
+    location: 'test'
+    appSettings: {}
+  }
+}
+
 test alerts 'alerts.bicep' = {
   params: {
     suffix: 'test'
