@@ -1,5 +1,5 @@
 // Package sbfunc is the root of the sample app. The library is in the packages
-// handler, handler/handlertest, trigger and reply.
+// handler, trigger and reply, and in those below handler.
 package sbfunc
 
 import (

@@ -34,7 +34,7 @@ param topics topic[] = []
 @description('The queues and topics that replies may go to. By default they detect duplicates, and keep a reply for an hour, so that unread ones cannot fill them.')
 param replyEntities destination[]
 
-@description('The queues and topics that handler.Send may send to. One that is also listed above needs only its name.')
+@description('The queues and topics that the app may send to, by handler.Send or from a command or an endpoint. One that is also listed above needs only its name.')
 param sendsTo destination[] = []
 
 @description('The lock on a request, in ISO 8601, from PT5S to PT5M. An entry may have its own.')

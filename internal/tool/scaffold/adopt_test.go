@@ -115,7 +115,7 @@ func TestTheUsersProgramBecomesTheHandler(t *testing.T) {
 	const started = "package main\n\nimport \"" + handlerPackage + "\"\n"
 	for name, test := range map[string]struct{ before, after, functions, advice string }{
 		"after its set-up": {before: worker, after: "\tprintln(1) // ours\n\tstartFunctions()\n}\n", functions: "handler.Start(functions, options...)", advice: "now ends with"},
-		"on one line":      {before: "package main\n\nfunc main() {}\n", after: "func main() {\n\tstartFunctions()\n}\n", functions: "func startFunctions()"},
+		"on one line":      {before: "package main\n\nfunc main() {}\n", after: "func main() {\n\tstartFunctions()\n}\n", functions: "func startFunctions()", advice: "SBFUNC_ISOLATE=false"},
 		"names in use": {
 			before: "package main\n\nvar handler, functions, quote int\n\nfunc main() {}\n",
 			after:  "startFunctions()", functions: "var functions2 = handler2.Functions{\n\t\"quote\": quote2.Process,",

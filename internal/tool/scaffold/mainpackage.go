@@ -57,6 +57,7 @@ func (c *changes) writeMain(first source, chosen bool) error {
 		if err := c.callFromMain(mains[0], m.Start+"()"); err != nil {
 			return err
 		}
+		c.advise("After a crash, main runs again in a child process. If it binds a fixed port or starts other work, set SBFUNC_ISOLATE=false.")
 	}
 	return errors.Join(c.render(c.inMain(file), "main.go", m), c.render(c.inMain("functions_test.go"), "functions_test.go", m))
 }
