@@ -1,6 +1,8 @@
 PKG ?= ./...
-# The suites that build, pack or stress whole programs, and take minutes.
-SLOW := ./tests/packaging ./tests/scaffold ./tests/soak
+# These suites build and pack apps. The race detector would only slow their compression.
+BUILDS := ./tests/packaging ./tests/scaffold
+# Those, and the suites that stress whole programs, take minutes.
+SLOW := $(BUILDS) ./tests/soak
 EXE := $(shell go env GOEXE)
 # The race detector needs a C compiler. Without one, the tests run without it.
 RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
@@ -33,7 +35,8 @@ test: ## Run the tests, but for the slow suites
 	$(if $(filter ./...,$(PKG)),go -C tests/sql test $(RACE) .)
 
 test-all: test ## Run the slow suites too
-	go test $(RACE) -count=1 -timeout 30m $(SLOW)
+	go test $(RACE) -count=1 -timeout 30m $(filter-out $(BUILDS),$(SLOW))
+	go test -count=1 -timeout 30m $(BUILDS)
 	go -C tests/cloudevents test -count=1 .
 
 SQL := go -C tests/sql test -count=1 -tags servers -parallel 8 .

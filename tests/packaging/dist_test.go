@@ -43,7 +43,7 @@ func TestReleaseRunsAndPacksWithoutGo(t *testing.T) {
 		t.Errorf("sbfunc version printed %q", got)
 	}
 
-	for _, name := range []string{"README.md", "LICENSE", "docs/deployment.md"} {
+	for _, name := range []string{"README.md", "CHANGELOG.md", "LICENSE", "docs/deployment.md"} {
 		if read(t, dir, name) != read(t, stack.Root(t), name) {
 			t.Errorf("the archive's %s is not the project's", name)
 		}

@@ -100,10 +100,23 @@ func TestAnErrorStopsCheckAndPack(t *testing.T) {
 	}
 }
 
-func TestAWarningDoesNotFailCheck(t *testing.T) {
+func TestWhatIsMissingOnAzureFailsOnlyWithStrict(t *testing.T) {
 	t.Parallel()
-	dir := stack.App{Host: map[string]any{"extensions.serviceBus.prefetchCount": 10}}.Write(t)
-	if got := run(t, stack.Command(t, "check", "--dir", dir)); !strings.Contains(got, "warning: host.json: prefetchCount") {
+	dir := stack.App{
+		Settings: map[string]string{"SBFUNC_COMMAND": "cat"},
+		Files:    map[string]string{"infra/main.parameters.json": `{"parameters": {"queues": {"value": []}}}`},
+	}.Write(t)
+	const warning = "warning: SBFUNC_COMMAND is set only locally"
+	if got := run(t, stack.Command(t, "check", "--dir", dir)); !strings.Contains(got, warning) {
 		t.Errorf("check printed:\n%s", got)
+	}
+	for _, name := range []string{"check", "pack"} {
+		output, err := stack.Command(t, name, "--strict", "--dir", dir).CombinedOutput()
+		if err == nil || !strings.Contains(string(output), warning) || !strings.Contains(string(output), "--strict allows none") {
+			t.Errorf("%s --strict: %v\n%s", name, err, output)
+		}
+	}
+	if _, err := os.Stat(filepath.Join(dir, "dist")); err == nil {
+		t.Error("pack wrote a zip")
 	}
 }

@@ -44,7 +44,7 @@ func TestFromInstallToPackage(t *testing.T) {
 			t.Errorf("go.mod does not require %s:\n%s", version, goMod)
 		}
 
-		app := useNewApp(sh, repository)
+		app := newApp(sh, repository)
 
 		// With an empty module cache, each must get sbfunc for itself.
 		build := documentedBuild(app, "Dockerfile")
@@ -62,7 +62,7 @@ func TestFromInstallToPackage(t *testing.T) {
 		sh.in(out).run("tar", "-xzf", name+".tar.gz")
 		sh.tool = filepath.Join(out, name, "sbfunc")
 
-		useNewApp(sh, stack.Root(t))
+		useEveryKindOfFunction(newApp(sh, stack.Root(t)))
 
 		adopted := sh.in(t.TempDir())
 		existingModule(adopted)
@@ -71,11 +71,17 @@ func TestFromInstallToPackage(t *testing.T) {
 	})
 }
 
-// useNewApp takes an app from sbfunc init to its package, and returns a terminal in it.
-func useNewApp(sh *shell, source string) *shell {
-	t := sh.t
+// newApp runs sbfunc init, lints the workflow that it wrote, and returns a terminal in the app.
+func newApp(sh *shell, source string) *shell {
 	sh.run("sbfunc", "init", "my shop", "--sbfunc", source)
-	sh = sh.in(filepath.Join(sh.dir, "my shop"))
+	app := sh.in(filepath.Join(sh.dir, "my shop"))
+	app.run("bash", filepath.Join(stack.Root(sh.t), ".ci", "actionlint"), ".github/workflows/my-shop.yml")
+	return app
+}
+
+// useEveryKindOfFunction takes a new app through add, dev and pack, and compiles its template.
+func useEveryKindOfFunction(sh *shell) {
+	t := sh.t
 	messageFunctions := map[string][]string{
 		"orders":         {"--queue", "orders", "--retry-queue"},
 		"ledger":         {"--queue", "ledger", "--sessions", "--retry-queue"},
@@ -127,8 +133,6 @@ func useNewApp(sh *shell, source string) *shell {
 		t.Errorf("the package has %q, want 13 functions", files)
 	}
 	sh.run("bash", filepath.Join(stack.Root(t), ".ci", "bicep"), "infra")
-	sh.run("bash", filepath.Join(stack.Root(t), ".ci", "actionlint"), ".github/workflows/my-shop.yml")
-	return sh
 }
 
 func request(t *testing.T, method, url, want string) {

@@ -101,6 +101,7 @@ func (r release) content(ctx context.Context, target pack.Target) (archive.Files
 	}
 	files := archive.Files{
 		"README.md":                      "README.md",
+		"CHANGELOG.md":                   "CHANGELOG.md",
 		"LICENSE":                        "LICENSE",
 		"app/emulator.json":              "emulator.json",
 		"app/local.settings.sample.json": "local.settings.sample.json",
