@@ -26,6 +26,10 @@ func (ns *namespace) Send(ctx context.Context, entity string, messages ...*messa
 	return len(messages), nil
 }
 
+func (ns *namespace) IsPremium(context.Context, string) (bool, error) {
+	return ns.brokers[0].settings.MaxMessageSize > message.StandardSize, nil
+}
+
 // destination is the namespace as handler.Send reaches it.
 type destination struct{ *namespace }
 

@@ -65,7 +65,7 @@ func (o *outbox) Send(_ context.Context, entity string, messages ...*message.Mes
 }
 
 func checkSize(m *message.Message, maxSize int) error {
-	if maxSize = cmp.Or(maxSize, 256<<10); m.Size() > maxSize {
+	if maxSize = cmp.Or(maxSize, message.StandardSize); m.Size() > maxSize {
 		return fmt.Errorf("%w: it has %d KB, and the namespace takes %d KB (Settings.MaxMessageSize)", message.ErrUnsendable, m.Size()>>10, maxSize>>10)
 	}
 	return nil

@@ -12,8 +12,9 @@ import (
 const (
 	// MaxTimeToLive is the most that AMQP's header holds, 49 days. The SDK lets more wrap around.
 	MaxTimeToLive = math.MaxUint32 * time.Millisecond
-	// MaxSize is the largest message of any tier. Standard takes 256 KB.
-	MaxSize = 100 << 20
+	// MaxSize is the largest message of any tier, and StandardSize the largest that every tier takes.
+	MaxSize      = 100 << 20
+	StandardSize = 256 << 10
 
 	maxIDLength     = 128
 	maxPropertySize = 32 << 10

@@ -44,6 +44,7 @@ type job struct {
 	Key         string
 	Identity    message.Identity
 	WantsResult bool
+	ReplyTo     string
 	Deadline    time.Time
 	Trace       propagation.MapCarrier
 }
@@ -93,7 +94,7 @@ func (e *sentError) err() error {
 func (a *attempt) runInChild(ctx context.Context, data *trigger.Data) returned {
 	j := job{
 		Function: a.Function.Name, Data: message.Line{Body: data.Body, Properties: data.Properties}, Attempt: a.number,
-		Key: a.Key(), Identity: a.names().identity, WantsResult: a.wantsResult, Deadline: a.deadline, Trace: propagation.MapCarrier{},
+		Key: a.Key(), Identity: a.names().identity, WantsResult: a.wantsResult, ReplyTo: a.replyTo, Deadline: a.deadline, Trace: propagation.MapCarrier{},
 	}
 	propagation.TraceContext{}.Inject(ctx, j.Trace)
 	var got answer
@@ -137,7 +138,7 @@ func RunJob(ctx context.Context, text []byte, pipelineOf func(function string) (
 	defer cancel()
 
 	data := &trigger.Data{Body: j.Data.Body, Properties: j.Data.Properties}
-	d := &delivery{Pipeline: p, wantsResult: j.WantsResult}
+	d := &delivery{Pipeline: p, wantsResult: j.WantsResult, replyTo: j.ReplyTo}
 	d.Message = &message.Message{MessageID: data.MessageID(), CorrelationID: data.CorrelationID(), SessionID: data.SessionID()}
 	d.keys.once.Do(func() { d.keys.identity, d.keys.work = j.Identity, j.Key })
 	newGroup(ctx, 1).add(d, 0)

@@ -91,13 +91,47 @@ func (a *attempt) sealForCommit(ctx context.Context, result any) (message.Effect
 		return message.Effects{}, fmt.Errorf("the process returned too late, so nothing was committed: %w", err)
 	}
 	w := a.collect(result)
-	if _, err := a.resultReply(ctx, w); err != nil {
-		return message.Effects{}, DeadLetter(message.ProcessFailed, fmt.Errorf("nothing was committed, because the reply could never be sent: %w", err))
+	reply, err := a.resultReply(ctx, w)
+	if err != nil {
+		return message.Effects{}, neverSendable("the reply", err)
+	}
+	if reply != nil {
+		if err := a.checkSize(ctx, a.Sender, "the reply", message.Send{Entity: a.replyTo, Message: reply}); err != nil {
+			return message.Effects{}, err
+		}
+	}
+	for _, s := range w.Sends {
+		if err := a.checkSize(ctx, a.Destination.Sender, "a message", s); err != nil {
+			return message.Effects{}, err
+		}
 	}
 	if a.Function.Reply && !a.wantsResult { // a sender's repeat may want it
 		w.Reply, _ = encodeResult(result)
 	}
 	return w.Effects, nil
+}
+
+func neverSendable(what string, why error) error {
+	return DeadLetter(message.ProcessFailed, fmt.Errorf("nothing was committed, because %s could never be sent: %w", what, why))
+}
+
+// checkSize asks the broker for its tier, though only for a message that Standard would refuse.
+func (a *attempt) checkSize(ctx context.Context, sender Sender, what string, s message.Send) error {
+	tiers, ok := sender.(interface {
+		IsPremium(ctx context.Context, entity string) (bool, error)
+	})
+	if !ok || s.Message.Size() <= message.StandardSize {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, min(settlePatience, time.Until(a.deadline)/2))
+	defer cancel()
+	switch premium, err := tiers.IsPremium(ctx, s.Entity); {
+	case premium, errors.Is(err, message.ErrRefused), errors.Is(err, message.ErrUnsendable): // sending will say what to mend
+		return nil
+	case err != nil:
+		return Postpone(resendPause, fmt.Errorf("nothing was committed, because the broker did not say whether %q takes a large message: %w", s.Entity, err))
+	}
+	return neverSendable(what, fmt.Errorf("it has %d KB, and %q takes %d KB", s.Message.Size()>>10, s.Entity, message.StandardSize>>10))
 }
 
 // orCommitted returns r, unless the work has committed, which nothing can undo.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
@@ -52,6 +53,28 @@ func (s *SidePath) Send(ctx context.Context, entity string, messages ...*message
 		}
 	}
 	return sent, nil
+}
+
+// IsPremium reports whether entity may take a message over [message.StandardSize]. Its errors are as Send's.
+func (s *SidePath) IsPremium(ctx context.Context, entity string) (bool, error) {
+	var premium atomic.Bool // a try may outlast ctx
+	err := s.retry(ctx, tryTimeout, func(ctx context.Context, c *connection) error {
+		return c.useSender(entity, func(sender *azservicebus.Sender) error {
+			batch, err := sender.NewMessageBatch(ctx, nil)
+			premium.Store(err == nil && IsPremiumBatch(batch))
+			return err
+		})
+	})
+	if err != nil {
+		return false, withKind(err, new(message.Message))
+	}
+	return premium.Load(), nil
+}
+
+// IsPremiumBatch reports whether an empty batch takes more than the Standard tier does, and uses it up.
+// A message by itself may then be larger than any batch, and the SDK does not tell by how much.
+func IsPremiumBatch(batch *azservicebus.MessageBatch) bool {
+	return batch.AddMessage(&azservicebus.Message{Body: make([]byte, 2*message.StandardSize)}, nil) == nil
 }
 
 func (s *SidePath) takesBatches(entity string) bool {

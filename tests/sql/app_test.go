@@ -148,7 +148,7 @@ func TestAProcessThatFailsLeavesNoRowNoEventAndNoTransaction(t *testing.T) {
 		r := newRig(t, d, stack.App{Settings: map[string]string{"SBFUNC_TIMEOUT": "3s"}})
 		r.settings[poolSetting] = "1" // so that a connection which is kept stops the rest
 		instance := r.start(false)
-		for _, fault := range []string{declines, panics, hangs} {
+		for _, fault := range []string{declines, panics, overflows, hangs} {
 			r.Send(payments, payment{ID: fault, Cents: 900, Tell: []string{events}, Fault: fault}.message(""))
 			r.AwaitDeadLetter(payments, fault)
 			d.expectNoOpenTransaction()

@@ -45,6 +45,8 @@ const (
 	panics   = "panics"
 	hangs    = "hangs" // and ignores its context
 	crashes  = "crashes"
+	// overflows sends more than the bus takes.
+	overflows = "overflows"
 )
 
 func runHandler() {
@@ -61,7 +63,7 @@ func runHandler() {
 		receipt, err := post(ctx, once.Tx(ctx), dialect, p)
 		handler.Logger(ctx).Info("posted")
 		if err == nil {
-			err = misbehave(p.Fault)
+			err = misbehave(ctx, p.Fault)
 		}
 		return receipt, err
 	})
@@ -77,13 +79,15 @@ func runHandler() {
 	}, handler.WithMiddleware(killAfter), handler.WithLogger(slog.New(slog.NewTextHandler(killingLog{}, &slog.HandlerOptions{Level: level}))))
 }
 
-func misbehave(fault string) error {
+func misbehave(ctx context.Context, fault string) error {
 	switch {
 	case fault == killBeforeCommit:
 		killOnce()
 	case fault == "" || isFixed():
 	case fault == declines:
 		return handler.DeadLetter("Declined", nil)
+	case fault == overflows:
+		return handler.Send(ctx, events, handler.Message{Body: tooLarge})
 	case fault == panics:
 		panic("broken")
 	case fault == crashes:

@@ -169,9 +169,22 @@ func TestAWaitForThePoolIsNotWhatAProcessFailsFor(t *testing.T) {
 	d.expectPostings("p1")
 }
 
-func TestAReplyThatCouldNeverBeSentIsRefusedBeforeTheCommit(t *testing.T) {
+// tooLarge is refused before the commit on Standard. A Premium entity's limit is found only by sending.
+var tooLarge = make([]byte, 300<<10)
+
+const premiumLimit = 280 << 10
+
+func sendTooLarge(ctx context.Context) error {
+	return handler.Send(ctx, "large", handler.Message{Body: tooLarge})
+}
+
+func TestWhatCouldNeverBeSentIsRefusedBeforeTheCommit(t *testing.T) {
 	onEach(t, engines, func(t *testing.T, d *database) {
-		for _, result := range []any{make(chan int), reply.Message{Properties: map[string]any{"large": strings.Repeat("x", 40<<10)}}} {
+		r := handlertest.Run(t.Context(), d.store().Wrap(d.pay(sendTooLarge)), request("p1", "small"), replying)
+		if expectEnd(t, r, reply.ReasonProcessFailed, `"large" takes 256 KB`); len(r.Sent) > 0 {
+			t.Errorf("sent %+v", r.Sent)
+		}
+		for _, result := range []any{make(chan int), tooLarge, reply.Message{Properties: map[string]any{"large": strings.Repeat("x", 40<<10)}}} {
 			process := d.store().Wrap(func(ctx context.Context, data *trigger.Data) (any, error) {
 				_, err := d.pay()(ctx, data)
 				return result, err
@@ -194,11 +207,9 @@ func TestCommittedWorkIsNeverReportedAsFailed(t *testing.T) {
 			return func(context.Context, *trigger.Data) (any, error) { return nil, handler.DeadLetter("Forbidden", nil) }
 		}
 		large := request("p1", "small")
-		process := d.pay(func(ctx context.Context) error {
-			return handler.Send(ctx, "large", handler.Message{Body: make([]byte, 300<<10)})
-		})
+		process := d.pay(sendTooLarge)
 
-		first := handlertest.Run(t.Context(), d.store().Wrap(process), large, handlertest.Settings{Reply: true, Middleware: middleware{failAfter}})
+		first := handlertest.Run(t.Context(), d.store().Wrap(process), large, handlertest.Settings{Reply: true, MaxMessageSize: premiumLimit, Middleware: middleware{failAfter}})
 		expectEnd(t, first, reply.ReasonSendFailed, "the first 1 did go out")
 		d.expect(1, countUnmarked)
 
@@ -350,7 +361,7 @@ func TestEveryKindOfFinalFailureHaltsItsSession(t *testing.T) {
 				change(m)
 				process := d.pay(func(ctx context.Context) error {
 					if m.Properties["large"] != nil {
-						return handler.Send(ctx, "events", handler.Message{Body: make([]byte, 300<<10)})
+						return sendTooLarge(ctx)
 					} else if m.Properties["decline"] != nil {
 						return errDeclined
 					}
@@ -358,7 +369,7 @@ func TestEveryKindOfFinalFailureHaltsItsSession(t *testing.T) {
 				})
 				// Each run is on a new instance, which has seen none of the session.
 				return handlertest.Run(t.Context(), d.store(once.HaltSessions()).Wrap(process), m, handlertest.Settings{
-					Sessions: true, RetryOnError: true, RetryQueue: "retries", Reply: true, ReplyAllow: []string{"replies*"},
+					Sessions: true, RetryOnError: true, RetryQueue: "retries", Reply: true, ReplyAllow: []string{"replies*"}, MaxMessageSize: premiumLimit,
 					FinalFailure: func(_ context.Context, m *trigger.Data, f handler.Failure) error {
 						listed := d.column(`SELECT count(*) FROM sbfunc_sessions WHERE message_id = ?`, m.MessageID())
 						cleaned = append(cleaned, f.Reason+" "+listed)

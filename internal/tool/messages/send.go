@@ -7,12 +7,10 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
 
+	"github.com/sbfunc/sbfunc/internal/message"
 	"github.com/sbfunc/sbfunc/internal/servicebus"
 	"github.com/sbfunc/sbfunc/internal/tool/compose"
 )
-
-// standardSize is the most that the Standard tier takes in a message.
-const standardSize = 256 << 10
 
 // Send sends one message, such as [compose.Single] makes, to the target's queue or topic.
 func (t *Target) Send(ctx context.Context, m *azservicebus.Message) error {
@@ -71,16 +69,14 @@ func (o *outbox) checkLines(ctx context.Context, lines []compose.Line) error {
 			return fmt.Errorf("line %d: %w", line.Number, err)
 		}
 	}
-	large := slices.IndexFunc(lines, func(line compose.Line) bool { return len(line.Message.Body) > standardSize })
+	large := slices.IndexFunc(lines, func(line compose.Line) bool { return len(line.Message.Body) > message.StandardSize })
 	if large >= 0 && !o.isPremium(ctx) {
 		return fmt.Errorf("line %d: %w", lines[large].Number, o.target.explain(o.name, azservicebus.ErrMessageTooLarge))
 	}
 	return nil
 }
 
-// isPremium reports whether a batch takes more than the Standard tier does. A message
-// by itself may then be larger than any batch.
 func (o *outbox) isPremium(ctx context.Context) bool {
 	batch, err := o.newBatch(ctx)
-	return err == nil && batch.AddMessage(&azservicebus.Message{Body: make([]byte, 2*standardSize)}, nil) == nil
+	return err == nil && servicebus.IsPremiumBatch(batch)
 }
