@@ -73,16 +73,18 @@ func (s *syntax) sql(query string) string {
 }
 
 // The tables are stored data. Times are Unix seconds, and sent_at is null until the row is marked.
+// keep_until is created_at plus the retention of the store that wrote the row, since stores can share a table.
 
 func portableSchema(hash, bytes, counter string) []string {
 	return []string{`CREATE TABLE IF NOT EXISTS sbfunc_once (
   id         ` + hash + ` NOT NULL PRIMARY KEY,
   version    INTEGER NOT NULL,
   created_at BIGINT NOT NULL,
+  keep_until BIGINT NOT NULL,
   sent_at    BIGINT,
   reply      ` + bytes + `,
   sends      ` + bytes + `
-)`, `CREATE INDEX IF NOT EXISTS sbfunc_once_created ON sbfunc_once (created_at)`, `CREATE TABLE IF NOT EXISTS sbfunc_sessions (
+)`, `CREATE INDEX IF NOT EXISTS sbfunc_once_kept ON sbfunc_once (keep_until)`, `CREATE TABLE IF NOT EXISTS sbfunc_sessions (
   place      ` + counter + `,
   list       ` + hash + ` NOT NULL,
   id         ` + hash + ` NOT NULL UNIQUE,
@@ -97,10 +99,11 @@ var mySQLSchema = []string{`CREATE TABLE IF NOT EXISTS sbfunc_once (
   id         VARCHAR(64) NOT NULL PRIMARY KEY,
   version    INTEGER NOT NULL,
   created_at BIGINT NOT NULL,
+  keep_until BIGINT NOT NULL,
   sent_at    BIGINT,
   reply      LONGBLOB,
   sends      LONGBLOB,
-  INDEX sbfunc_once_created (created_at)
+  INDEX sbfunc_once_kept (keep_until)
 ) ENGINE = InnoDB`, `CREATE TABLE IF NOT EXISTS sbfunc_sessions (
   place      BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY,
   list       VARCHAR(64) NOT NULL,
@@ -116,10 +119,11 @@ var sqlServerSchema = []string{`IF OBJECT_ID(N'sbfunc_once', N'U') IS NULL CREAT
   id         NCHAR(64) NOT NULL PRIMARY KEY,
   version    INTEGER NOT NULL,
   created_at BIGINT NOT NULL,
+  keep_until BIGINT NOT NULL,
   sent_at    BIGINT NULL,
   reply      VARBINARY(MAX) NULL,
   sends      VARBINARY(MAX) NULL,
-  INDEX sbfunc_once_created (created_at)
+  INDEX sbfunc_once_kept (keep_until)
 )`, `IF OBJECT_ID(N'sbfunc_sessions', N'U') IS NULL CREATE TABLE sbfunc_sessions (
   place      BIGINT IDENTITY NOT NULL PRIMARY KEY,
   list       NCHAR(64) NOT NULL,

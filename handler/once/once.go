@@ -32,7 +32,8 @@ type Store struct {
 type Option func(*tables)
 
 // WithRetention sets how long a finished message is remembered, which is 7 days by default.
-// A repeat or a resubmit that comes later runs again. It panics unless d is positive.
+// A repeat or a resubmit that comes later runs again. Each message keeps the retention with
+// which it committed, whichever store sweeps the table. It panics unless d is positive.
 func WithRetention(d time.Duration) Option {
 	if d <= 0 {
 		panic(fmt.Sprintf("once.WithRetention: the retention is %v, and must be positive", d))

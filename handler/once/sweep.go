@@ -26,7 +26,7 @@ func (t *tables) sweepIfDue(ctx context.Context) {
 	sweep := func(ctx context.Context) (more bool) {
 		ctx, cancel := context.WithTimeout(ctx, sweepPatience)
 		defer cancel()
-		rows, err := t.deleteSentBefore(ctx, now.Add(-t.retention).Unix())
+		rows, err := t.deleteExpired(ctx, now.Unix())
 		if err != nil {
 			handler.Logger(ctx).WarnContext(ctx, "old rows of sbfunc_once were not deleted, which is tried again in a minute", "error", err)
 		}
@@ -41,9 +41,13 @@ func (t *tables) sweepIfDue(ctx context.Context) {
 	}
 }
 
-// deleteSentBefore deletes by id, since a range would lock the rows and gaps beside it.
-func (t *tables) deleteSentBefore(ctx context.Context, cutoff int64) (int, error) {
-	ids, err := t.sentBefore(ctx, cutoff)
+// expired counts a row's retention from its mark, which a resubmit may have put long after its
+// commit. It goes by the index on keep_until: one on sent_at would have to change with every mark.
+const expired = `keep_until < ? AND keep_until + (sent_at - created_at) < ?`
+
+// deleteExpired deletes by id, since a range would lock the rows and gaps beside it.
+func (t *tables) deleteExpired(ctx context.Context, now int64) (int, error) {
+	ids, err := t.findExpired(ctx, now)
 	if len(ids) == 0 || err != nil {
 		return 0, err
 	}
@@ -52,16 +56,15 @@ func (t *tables) deleteSentBefore(ctx context.Context, cutoff int64) (int, error
 		return 0, err
 	}
 	defer tx.Rollback() //nolint:errcheck // after a commit it does nothing
-	query := `DELETE FROM sbfunc_once WHERE id IN (?` + strings.Repeat(", ?", len(ids)-1) + `) AND sent_at < ?`
-	if _, err := tx.ExecContext(ctx, t.sql(query), append(ids, cutoff)...); err != nil {
+	query := `DELETE FROM sbfunc_once WHERE id IN (?` + strings.Repeat(", ?", len(ids)-1) + `) AND ` + expired
+	if _, err := tx.ExecContext(ctx, t.sql(query), append(ids, now, now)...); err != nil {
 		return 0, err
 	}
 	return len(ids), tx.Commit()
 }
 
-// sentBefore goes by the index on created_at. One on sent_at would have to change with every mark.
-func (t *tables) sentBefore(ctx context.Context, cutoff int64) (ids []any, err error) {
-	rows, err := t.db.QueryContext(ctx, t.sql(`SELECT id FROM sbfunc_once WHERE created_at < ? AND sent_at < ? ORDER BY created_at `+t.limit), cutoff, cutoff, sweepBatch)
+func (t *tables) findExpired(ctx context.Context, now int64) (ids []any, err error) {
+	rows, err := t.db.QueryContext(ctx, t.sql(`SELECT id FROM sbfunc_once WHERE `+expired+` ORDER BY keep_until `+t.limit), now, now, sweepBatch)
 	if err != nil {
 		return nil, err
 	}

@@ -103,7 +103,10 @@ func (t *tables) claim(ctx context.Context, e pipeline.Entry) (*sql.Tx, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := tx.ExecContext(ctx, t.sql(`INSERT INTO sbfunc_once (id, version, created_at) VALUES (?, ?, ?)`), workID(e), claimed, time.Now().Unix()); err != nil {
+	now := time.Now()
+	_, err = tx.ExecContext(ctx, t.sql(`INSERT INTO sbfunc_once (id, version, created_at, keep_until) VALUES (?, ?, ?, ?)`),
+		workID(e), claimed, now.Unix(), now.Add(t.retention).Unix())
+	if err != nil {
 		_ = tx.Rollback() // err says more
 		return nil, err
 	}

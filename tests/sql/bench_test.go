@@ -20,7 +20,7 @@ func BenchmarkPayment(b *testing.B) {
 			d := newDatabase(b, postgres)
 			d.migrate()
 			// They are spread over the last six days, so none is due to be swept.
-			d.exec(`INSERT INTO sbfunc_once SELECT encode(sha256(n::text::bytea), 'hex'), 1, at, at, '{"reply":{"body":"17986541234567890121234567890"}}', NULL
+			d.exec(`INSERT INTO sbfunc_once SELECT encode(sha256(n::text::bytea), 'hex'), 1, at, at + 7 * 86400, at, '{"reply":{"body":"17986541234567890121234567890"}}', NULL
 				FROM generate_series(1, ?::int) n, LATERAL (SELECT ?::bigint + n / 2 AS at) times`, oldRows, time.Now().Add(-6*24*time.Hour).Unix())
 			d.exec(`VACUUM ANALYZE sbfunc_once`)
 			d.exec(`CHECKPOINT`)

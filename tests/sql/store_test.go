@@ -290,17 +290,21 @@ func (d *database) migrate() {
 func TestOnlyMarkedRowsPastTheirRetentionAreSwept(t *testing.T) {
 	onEach(t, engines, func(t *testing.T, d *database) {
 		d.migrate()
-		old, recent := time.Now().Add(-3*time.Hour).Unix(), time.Now().Add(-time.Hour).Unix()
-		rows := []string{fmt.Sprintf("('unmarked', 1, %d, NULL)", old), fmt.Sprintf("('marked-lately', 1, %d, %d)", old, recent)}
-		for i := range 700 { // more than a batch
-			rows = append(rows, fmt.Sprintf("('old-%d', 1, %d, %[2]d)", i, old))
+		hoursAgo := func(n int) int64 { return time.Now().Add(-time.Duration(n) * time.Hour).Unix() }
+		row := func(id string, retentionHours int, sentAt any) string {
+			return fmt.Sprintf("('%s', 1, %d, %d, %v)", id, hoursAgo(4), hoursAgo(4-retentionHours), sentAt)
 		}
-		d.exec(`INSERT INTO sbfunc_once (id, version, created_at, sent_at) VALUES ` + strings.Join(rows, ", "))
+		rows := []string{row("kept-unmarked", 2, "NULL"), row("kept-marked-lately", 2, hoursAgo(1)), row("kept-of-another-store", 24, hoursAgo(4))}
+		for i := range 700 { // more than a batch
+			rows = append(rows, row(fmt.Sprint("old-", i), 2, hoursAgo(4)))
+		}
+		d.exec(`INSERT INTO sbfunc_once (id, version, created_at, keep_until, sent_at) VALUES ` + strings.Join(rows, ", "))
 
-		handlertest.Run(t.Context(), d.store(once.WithRetention(2*time.Hour)).Wrap(d.pay()), request("p1"), replying)
+		handlertest.Run(t.Context(), d.store(once.WithRetention(time.Hour)).Wrap(d.pay()), request("p1"), replying)
 
 		stack.Await(t, "the sweep", func() bool { return d.column(`SELECT count(*) FROM sbfunc_once WHERE id LIKE 'old-%'`) == "0" })
-		d.expect(3, `SELECT count(*) FROM sbfunc_once`)
+		d.expect(3, `SELECT count(*) FROM sbfunc_once WHERE id LIKE 'kept-%'`)
+		d.expect(3600, `SELECT keep_until - created_at FROM sbfunc_once WHERE id NOT LIKE 'kept-%'`)
 	})
 }
 
@@ -318,7 +322,7 @@ func TestAVersion1RowIsFinished(t *testing.T) {
 	must(t, json.Unmarshal(rowV1, &row))
 	onEach(t, engines, func(t *testing.T, d *database) {
 		d.migrate()
-		d.exec(`INSERT INTO sbfunc_once (id, version, created_at, reply, sends) VALUES (?, ?, 1, ?, ?)`, row.ID, row.Version+1, []byte(row.Reply), []byte(row.Sends))
+		d.exec(`INSERT INTO sbfunc_once (id, version, created_at, keep_until, reply, sends) VALUES (?, ?, 1, 604801, ?, ?)`, row.ID, row.Version+1, []byte(row.Reply), []byte(row.Sends))
 		run := func() handlertest.Result {
 			return handlertest.Run(t.Context(), d.store().Wrap(d.pay()), request("payment-1041"), handlertest.Settings{Reply: true, IdentifyBy: trigger.MessageID})
 		}
