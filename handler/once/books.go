@@ -2,20 +2,21 @@ package once
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/sbfunc/sbfunc/internal/message"
 	"github.com/sbfunc/sbfunc/internal/pipeline"
 )
 
-// maxCommitWait is for a commit that was under way when its attempt ended. A row that is
-// locked for longer belongs to a query that ignores its context, and will be rolled back.
+// maxCommitWait is for a commit that was under way when its attempt ended. A row that is locked for longer
+// belongs to a query that ignores its context, and will be rolled back, unless that commit is known of.
 const maxCommitWait = 5 * time.Second
 
 // books are the tables as a [pipeline.Store].
 type books struct{ *tables }
 
-func (b books) Find(ctx context.Context, e pipeline.Entry) (*pipeline.Committed, error) {
+func (b books) Find(ctx context.Context, e pipeline.Entry, committing bool) (*pipeline.Committed, error) {
 	if err := b.create(ctx); err != nil {
 		return nil, b.away(err)
 	}
@@ -29,10 +30,15 @@ func (b books) Find(ctx context.Context, e pipeline.Entry) (*pipeline.Committed,
 	}
 	waited := claiming.Err() != nil
 	found, err := b.read(ctx, e)
-	if found == nil && err == nil && !waited { // it reads and does not write, as during a failover
-		err = b.away(refusal)
+	switch {
+	case found != nil || err != nil:
+		return found, err
+	case !waited: // it reads and does not write, as during a failover
+		return nil, b.away(refusal)
+	case committing:
+		return nil, b.away(errors.New("it has yet to say whether the work has committed"))
 	}
-	return found, err
+	return nil, nil
 }
 
 func (b books) Finish(ctx context.Context, e pipeline.Entry, mark bool) error {

@@ -54,9 +54,10 @@ type answer struct {
 	Effects       message.Effects
 	Err, ReplyErr *sentError
 	Route         *Route
-	// Ledger is the number of the one that the process reached, and the rest is as in [work].
+	// Ledger is the number of the one that the process reached, and the rest is as in [work] and [attempt].
 	Ledger              int
 	Committed, Unmarked bool
+	Queued, Committing  bool
 }
 
 // sentError is what the pipeline reads from an error.
@@ -107,6 +108,8 @@ func (a *attempt) runInChild(ctx context.Context, data *trigger.Data) returned {
 	}
 	a.route.Store(got.Route)
 	a.reached.Store(ledgerNumbered(got.Ledger))
+	a.queued.Store(got.Queued)
+	a.committing.Store(got.Committing)
 
 	switch crash, crashed := errors.AsType[*Crash](err); {
 	case crashed && ctx.Err() == nil:
@@ -148,7 +151,7 @@ func RunJob(ctx context.Context, text []byte, pipelineOf func(function string) (
 	done := make(chan returned, 1)
 	go a.callInto(NewContext(ctx, &a.root), data, done)
 	r := a.orCommitted(ctx, <-done)
-	got := answer{Err: toSent(r.err), Route: a.route.Load(), Ledger: numberOf(a.reached.Load())}
+	got := answer{Err: toSent(r.err), Route: a.route.Load(), Ledger: numberOf(a.reached.Load()), Queued: a.queued.Load(), Committing: a.committing.Load()}
 	if w := r.work; r.err == nil {
 		got.Effects, got.ReplyErr, got.Committed, got.Unmarked = w.Effects, toSent(w.replyErr), w.committed, w.unmarked
 	}

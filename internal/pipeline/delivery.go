@@ -63,8 +63,8 @@ type attempt struct {
 	// reached is the ledger that the process has entered, and committed the work that it has there. Either may be nil.
 	reached   atomic.Pointer[Ledger]
 	committed atomic.Pointer[work]
-	// queued means that waiting for the ledger has used some of the process's time.
-	queued atomic.Bool
+	// queued means that waiting for the ledger has used some of the process's time, and committing that it has been asked to commit.
+	queued, committing atomic.Bool
 	// consulted means that the ledger has been asked about this attempt's failure.
 	consulted bool
 

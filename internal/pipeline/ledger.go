@@ -17,7 +17,8 @@ import (
 // joins the run stage through a [Transaction]. These are its parts in the finish stage.
 type Store interface {
 	// Find returns nil if the work has not committed. It gives a commit that is under way time to end.
-	Find(ctx context.Context, e Entry) (*Committed, error)
+	// committing means that this attempt has asked for one, so a row that stays locked is no answer.
+	Find(ctx context.Context, e Entry, committing bool) (*Committed, error)
 	// Finish comes before a message is completed. mark means that its effects have just gone out.
 	Finish(ctx context.Context, e Entry, mark bool) error
 	// GiveUp comes before a final failure takes effect. rest is what its work has yet to send, if it has committed.
@@ -143,7 +144,7 @@ func (a *attempt) consultLedger(ctx context.Context, d Decision, failure error) 
 	l := a.usedLedger()
 	asking, cancel := a.budget.context(ctx, consulting)
 	defer cancel()
-	switch found, err := l.Find(asking, a.entry()); {
+	switch found, err := l.Find(asking, a.entry(), a.committing.Load()); {
 	case err != nil:
 		return a.awaitLedger(d, failure, err)
 	case found != nil:

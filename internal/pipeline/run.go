@@ -52,8 +52,12 @@ func (a *attempt) run(ctx context.Context) error {
 		return r.err
 	case errors.Is(processCtx.Err(), context.DeadlineExceeded) && !errors.Is(ctx.Err(), context.DeadlineExceeded):
 		err := fmt.Errorf("timed out after %v (%s): %w", timeout.Round(time.Millisecond), limitedBy, r.err)
-		if (cutShort || a.queued.Load()) && endingOf(err).kind == failed {
+		switch {
+		case endingOf(err).kind != failed:
+		case cutShort:
 			return tooLate(fmt.Errorf("%w; its wait had used some of that time, so it runs again", err))
+		case a.queued.Load():
+			return Postpone(0, fmt.Errorf("%w; its wait for the database had used some of that time, so it runs again", err))
 		}
 		return err
 	}

@@ -46,10 +46,14 @@ func (t *Transaction) AfterEnd(f func()) (stop func() bool) {
 	return context.AfterFunc(t.call.running, f)
 }
 
-// Waited says how long the store has kept the process waiting. If that was over
-// a tenth of its time, a timeout that follows is not the message's failure.
+// usualWait allows for a distant database's round trips. They delay every attempt alike, so
+// if they excused a timeout, a process that always hangs would never fail.
+const usualWait = 250 * time.Millisecond
+
+// Waited says how long the store has kept the process waiting. If that was unusual, and
+// over a tenth of its time, a timeout that follows is not the message's failure.
 func (t *Transaction) Waited(d time.Duration) {
-	if 10*d > d+time.Until(t.Deadline) {
+	if d > usualWait && 10*d > d+time.Until(t.Deadline) {
 		t.call.queued.Store(true)
 	}
 }
@@ -67,6 +71,7 @@ func (t *Transaction) Run(ctx context.Context, process Process, data *trigger.Da
 		if err != nil {
 			return nil, err
 		}
+		t.call.committing.Store(true)
 		c, err := commit(effects)
 		if err == nil {
 			t.Adopt(c)

@@ -8,18 +8,21 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
 
+	"github.com/sbfunc/sbfunc/handler"
 	"github.com/sbfunc/sbfunc/handler/handlertest"
 	"github.com/sbfunc/sbfunc/handler/once"
 	"github.com/sbfunc/sbfunc/internal/tool/localbus"
 	"github.com/sbfunc/sbfunc/internal/tool/localbus/broker"
 	"github.com/sbfunc/sbfunc/reply"
 	"github.com/sbfunc/sbfunc/tests/internal/stack"
+	"github.com/sbfunc/sbfunc/trigger"
 )
 
 // These tests run whole apps, and count rows, events and replies. Retries are off unless one turns them on.
@@ -214,6 +217,36 @@ func TestAConnectionThatBreaksUnderTheProcessCostsNoAttempt(t *testing.T) {
 		expectEnd(t, handlertest.Run(t.Context(), store.Wrap(d.pay(breakFirst(1))), request("unlucky"), replying), "", "")
 		expectEnd(t, handlertest.Run(t.Context(), store.Wrap(d.pay(breakFirst(1<<20))), request("poison"), replying), reply.ReasonProcessFailed, "")
 		d.expectPostings("unlucky")
+	})
+}
+
+func TestACommitThatOutlastsItsAttemptIsNotCalledAFailure(t *testing.T) {
+	onEach(t, []engine{postgres}, func(t *testing.T, d *database) {
+		// Like one that waits for a standby, this commit goes on when its client hangs up.
+		d.exec(`CREATE FUNCTION await_gate() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+			LOOP BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NULL; EXCEPTION WHEN query_canceled THEN NULL; END; END LOOP; END $$`)
+		d.exec(`CREATE CONSTRAINT TRIGGER slow AFTER INSERT ON postings INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION await_gate()`)
+		gate, err := d.BeginTx(t.Context(), nil)
+		must(t, err)
+		_, err = gate.Exec(`SELECT pg_advisory_xact_lock(1)`)
+		must(t, err)
+		var runs atomic.Int32
+		openOnceItHasRun := func(next handler.Process) handler.Process {
+			return func(ctx context.Context, data *trigger.Data) (any, error) {
+				if runs.Load() > 0 {
+					_ = gate.Rollback() // fails only if it is open already
+				}
+				return next(ctx, data)
+			}
+		}
+		process := d.store().Wrap(d.pay(func(context.Context) error { runs.Add(1); return nil }))
+
+		r := handlertest.Run(t.Context(), process, request("p1", events), handlertest.Settings{Timeout: 3 * time.Second, Middleware: middleware{openOnceItHasRun}})
+
+		if expectEnd(t, r, "", ""); len(r.Sent) != 1 || runs.Load() != 1 {
+			t.Errorf("%d runs sent %+v, want one run and one event", runs.Load(), r.Sent)
+		}
+		d.expectPostings("p1")
 	})
 }
 
