@@ -37,7 +37,7 @@ func Route(routes Routes, formats ...envelope.Format) Process {
 	if err != nil {
 		panic("handler.Route: " + err.Error())
 	}
-	return r.process
+	return pipeline.SharedLedger(maps.Values(routes)).Label(r.process)
 }
 
 type router struct {

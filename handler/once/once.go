@@ -66,13 +66,17 @@ func New(db *sql.DB, dialect Dialect, options ...Option) *Store {
 // Wrap returns a process that runs next in a transaction, unless the message's work has committed
 // already. It also fits [handler.WithMiddleware]. While the database is away, messages are postponed.
 //
-// Make it the outermost wrapper, or middleware. Inside another process, such as a route, it hears
-// nothing of a message that fails before reaching it, so that failure halts no session.
+// Make it the outermost wrapper, middleware, or a route of [handler.Route]. Inside a wrapper of
+// your own, it hears nothing of a message that fails before reaching it, or that crashes the
+// handler. Such a failure halts no session, and its dead letter's work may have committed.
 //
 // Once the work has committed, its reply and its messages are fixed, and middleware
 // around Wrap cannot change them. next cannot be a [handler.Batch], and the
-// function cannot have SBFUNC_CONSUME_IMMEDIATELY.
+// function cannot have SBFUNC_CONSUME_IMMEDIATELY. Wrap panics if next is nil.
 func (s *Store) Wrap(next handler.Process) handler.Process {
+	if next == nil {
+		panic("once: the process to wrap is nil")
+	}
 	return s.ledger.Label(func(ctx context.Context, data *trigger.Data) (any, error) {
 		if open, ok := ctx.Value(txKey{}).(openTx); ok && open.tables == s.tables { // as middleware too
 			return next(ctx, data)

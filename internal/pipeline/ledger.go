@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"log/slog"
 	"reflect"
 	"sync"
@@ -119,6 +120,18 @@ func LedgerOf(process Process) *Ledger {
 	}
 	l, _ := process(context.Background(), askLedger)
 	return l.(*Ledger)
+}
+
+// SharedLedger returns the ledger of those processes that have one, or nil unless it is the same for all.
+func SharedLedger[P ~Process](processes iter.Seq[P]) (shared *Ledger) {
+	for process := range processes {
+		l := LedgerOf(process)
+		if l != nil && shared != nil && l != shared {
+			return nil
+		}
+		shared = cmp.Or(shared, l)
+	}
+	return shared
 }
 
 func (d *delivery) entry() Entry {

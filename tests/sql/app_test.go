@@ -296,7 +296,7 @@ func (r *rig) suspect(session string) {
 
 func TestTheParentFinishesWhatAChildCommits(t *testing.T) {
 	t.Parallel()
-	for _, c := range []struct{ function, id string }{{"pay", "p1"}, {"routed", "p1"}, {"pay", killAfterCommit}} {
+	for _, c := range []struct{ function, id string }{{"pay", "p1"}, {"hidden", "p1"}, {"routed", killAfterCommit}} {
 		t.Run(c.function+"-"+c.id, func(t *testing.T) {
 			onEach(t, servers, func(t *testing.T, d *database) {
 				r := newRig(t, d, stack.App{Functions: []stack.Function{{Name: c.function, Entity: payments}}})

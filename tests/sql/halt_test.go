@@ -80,10 +80,10 @@ func TestAHaltedSessionResumesInOrder(t *testing.T) {
 
 func TestASkipLetsTheSessionGoOnAndIsSafeTwice(t *testing.T) {
 	t.Parallel()
-	for _, function := range []string{"pay", "routed"} {
+	for _, function := range []string{"pay", "hidden"} {
 		t.Run(function, func(t *testing.T) {
 			onEach(t, servers, func(t *testing.T, d *database) {
-				standalone := function == "routed"
+				standalone := function == "hidden"
 				r, deadLetters := sessionRig(t, d, function, standalone)
 				instance := r.start(standalone)
 				r.Send(payments, payment{ID: "pay", Fault: declines}.message("a"), payment{ID: "ship"}.message("a"))

@@ -75,6 +75,7 @@ func runHandler() {
 		"audit":   store.Wrap(pay),
 		"mail":    store.Wrap(pay),
 		"routed":  handler.Route(handler.Routes{"*": store.Wrap(pay)}),
+		"hidden":  func(ctx context.Context, data *trigger.Data) (any, error) { return store.Wrap(pay)(ctx, data) },
 		"by-hand": handler.JSON(byHand{db, dialect}.pay),
 	}, handler.WithMiddleware(killAfter), handler.WithLogger(slog.New(slog.NewTextHandler(killingLog{}, &slog.HandlerOptions{Level: level}))))
 }

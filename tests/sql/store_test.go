@@ -400,6 +400,23 @@ func TestEveryKindOfFinalFailureHaltsItsSession(t *testing.T) {
 	})
 }
 
+func TestAMessageWithNoRouteHaltsItsSession(t *testing.T) {
+	onEach(t, engines, func(t *testing.T, d *database) {
+		store := d.store(once.HaltSessions())
+		for session, process := range map[string]handler.Process{
+			"around": store.Wrap(handler.Route(handler.Routes{"Pay": d.pay()})),
+			"inside": handler.Route(handler.Routes{"Pay": store.Wrap(d.pay()), "Refund": store.Wrap(d.pay())}),
+		} {
+			for i, step := range []struct{ label, reason string }{{"Pay", ""}, {"Pray", reply.ReasonUnknownType}, {"Pay", reply.ReasonSessionHalted}} {
+				m := request(fmt.Sprint(session, i))
+				m.Properties[trigger.SessionID], m.Properties[trigger.Label] = session, step.label
+				expectEnd(t, handlertest.Run(t.Context(), process, m, handlertest.Settings{Sessions: true, RetryQueue: "retries"}), step.reason, "")
+			}
+		}
+		d.expect("around0 inside0", `SELECT id FROM postings ORDER BY id`)
+	})
+}
+
 func TestAFailureThatMiddlewareForgivesHaltsNothing(t *testing.T) {
 	onEach(t, engines, func(t *testing.T, d *database) {
 		forgive := func(next handler.Process) handler.Process {
