@@ -13,38 +13,40 @@ import (
 )
 
 func TestWorkSurvivesALostConnection(t *testing.T) {
-	r := newRig(t, localbus.Queue{})
-	r.send(ten...)
-	r.start(r.gated)
-	r.awaitRuns(4) // so nothing is being received
+	simulate(t, localbus.Queue{}, func(t *testing.T, r *rig) {
+		r.send(ten...)
+		r.start(r.gated)
+		r.awaitRuns(4) // so nothing is being received
 
-	r.proxy.Refuse(true)
-	r.proxy.Cut()
-	r.awaitReady(false)
-	if status := r.probe("/healthz"); status != http.StatusOK {
-		t.Errorf("/healthz answers %d, so the handler would be restarted in vain", status)
-	}
-	close(r.gate)
-	r.awaitLog("a call to the broker failed, and is tried again")
+		r.proxy.Refuse(true)
+		r.proxy.Cut()
+		r.awaitReady(false)
+		if status := r.probe("/healthz"); status != http.StatusOK {
+			t.Errorf("/healthz answers %d, so the handler would be restarted in vain", status)
+		}
+		close(r.gate)
+		r.awaitLog("a call to the broker failed, and is tried again")
 
-	r.proxy.Refuse(false)
-	r.awaitReady(true)
-	r.awaitCompleted(10)
-	r.want("ran", r.ran(), ten...)
-	r.wantNoDeliverySpent()
+		r.proxy.Refuse(false)
+		r.awaitReady(true)
+		r.awaitCompleted(10)
+		r.want("ran", r.ran(), ten...)
+		r.wantNoDeliverySpent()
+	})
 }
 
 func TestAStalledConnectionIsReplaced(t *testing.T) {
-	r := newRig(t, localbus.Queue{})
-	r.host.MaxConcurrentCalls = 1
-	r.send("a", "b")
-	r.start(r.gated)
-	r.awaitRuns(1)
-	r.proxy.Stall()
-	close(r.gate)
-	r.awaitCompleted(2)
-	r.want("ran", r.ran(), "a", "b")
-	r.wantNoDeliverySpent()
+	simulate(t, localbus.Queue{}, func(t *testing.T, r *rig) {
+		r.host.MaxConcurrentCalls = 1
+		r.send("a", "b")
+		r.start(r.gated)
+		r.awaitRuns(1)
+		r.proxy.Stall()
+		close(r.gate)
+		r.awaitCompleted(2)
+		r.want("ran", r.ran(), "a", "b")
+		r.wantNoDeliverySpent()
+	})
 }
 
 // withAndWithoutSessions runs test on a rig whose function has sessions, and on one whose function has none.
@@ -56,28 +58,30 @@ func withAndWithoutSessions(t *testing.T, test func(t *testing.T, sessions bool)
 
 func TestAMissingEntityIsNamedAndWaitedFor(t *testing.T) {
 	withAndWithoutSessions(t, func(t *testing.T, sessions bool) {
-		r := newRig(t, localbus.Queue{Name: "other", RequiresSession: sessions})
-		r.start(succeed)
-		r.awaitLog("orders does not exist in 127.0.0.1")
-		r.awaitReady(false)
+		simulate(t, localbus.Queue{Name: "other", RequiresSession: sessions}, func(t *testing.T, r *rig) {
+			r.start(succeed)
+			r.awaitLog("orders does not exist in 127.0.0.1")
+			r.awaitReady(false)
 
-		must(r.bus.Apply(localbus.Config{Queues: []localbus.Queue{{Name: queue, RequiresSession: sessions}}}))
-		r.awaitReady(true) // with no message to show that it can receive
-		r.send("a")
-		r.awaitCompleted(1)
+			must(r.bus.Apply(localbus.Config{Queues: []localbus.Queue{{Name: queue, RequiresSession: sessions}}}))
+			r.awaitReady(true) // with no message to show that it can receive
+			r.send("a")
+			r.awaitCompleted(1)
 
-		must(r.bus.Apply(localbus.Config{}))
-		r.awaitReady(false)
+			must(r.bus.Apply(localbus.Config{}))
+			r.awaitReady(false)
+		})
 	})
 }
 
 func TestAMismatchOfSessionsIsNamed(t *testing.T) {
 	withAndWithoutSessions(t, func(t *testing.T, sessions bool) {
-		r := newRig(t, localbus.Queue{RequiresSession: !sessions})
-		r.function.Sessions = sessions
-		r.start(succeed)
-		r.awaitLog("check that isSessionsEnabled in function.json matches it")
-		r.awaitReady(false)
+		simulate(t, localbus.Queue{RequiresSession: !sessions}, func(t *testing.T, r *rig) {
+			r.function.Sessions = sessions
+			r.start(succeed)
+			r.awaitLog("check that isSessionsEnabled in function.json matches it")
+			r.awaitReady(false)
+		})
 	})
 }
 

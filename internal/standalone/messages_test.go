@@ -36,66 +36,70 @@ func holdOnce(d time.Duration, process pipeline.Process) pipeline.Process {
 }
 
 func TestItTakesWhatItHasRoomForAndKeepsTheLocks(t *testing.T) {
-	r := newRig(t, localbus.Queue{LockDuration: shortLock})
-	r.host.PrefetchCount = 2
-	r.send(ten...)
-	r.start(r.gated)
-	r.awaitRuns(4)
-	time.Sleep(shortLock + time.Second)
-	if running, taken := len(r.ran()), r.taken(); running != 4 || taken != 6 {
-		t.Errorf("%d messages run and %d are taken, want 4 and 6", running, taken)
-	}
+	simulate(t, localbus.Queue{LockDuration: shortLock}, func(t *testing.T, r *rig) {
+		r.host.PrefetchCount = 2
+		r.send(ten...)
+		r.start(r.gated)
+		r.awaitRuns(4)
+		time.Sleep(shortLock + time.Second)
+		if running, taken := len(r.ran()), r.taken(); running != 4 || taken != 6 {
+			t.Errorf("%d messages run and %d are taken, want 4 and 6", running, taken)
+		}
 
-	close(r.gate)
-	r.awaitCompleted(10)
-	r.want("ran", r.ran(), ten...)
-	r.wantNoDeliverySpent()
+		close(r.gate)
+		r.awaitCompleted(10)
+		r.want("ran", r.ran(), ten...)
+		r.wantNoDeliverySpent()
+	})
 }
 
 func TestAHoldKeepsItsLock(t *testing.T) {
-	r := newRig(t, localbus.Queue{LockDuration: shortLock})
-	r.send("held")
-	began, hold := time.Now(), shortLock+time.Second
-	r.start(holdOnce(hold, succeed))
-	r.awaitCompleted(1)
-	if waited := time.Since(began); waited < hold {
-		t.Errorf("it ran again after %v, want %v", waited, hold)
-	}
-	r.want("abandoned", r.that(broker.Abandoned), "held")
-	r.want("lost their locks", r.that(broker.LockExpired))
+	simulate(t, localbus.Queue{LockDuration: shortLock}, func(t *testing.T, r *rig) {
+		r.send("held")
+		began, hold := time.Now(), shortLock+time.Second
+		r.start(holdOnce(hold, succeed))
+		r.awaitCompleted(1)
+		if waited := time.Since(began); waited < hold {
+			t.Errorf("it ran again after %v, want %v", waited, hold)
+		}
+		r.want("abandoned", r.that(broker.Abandoned), "held")
+		r.want("lost their locks", r.that(broker.LockExpired))
+	})
 }
 
 func TestALostLockEndsItsHoldButNotItsWait(t *testing.T) {
-	r := newRig(t, localbus.Queue{LockDuration: shortLock})
-	r.host.MaxConcurrentCalls = 1
-	r.send("held")
-	r.start(holdOnce(time.Hour, succeed))
-	r.await("the delivery that waits", func() bool { return r.taken() == 2 })
-	if err := r.bus.ExpireLocks(queue); err != nil {
-		t.Fatal(err)
-	}
-	r.awaitLog("a lock was lost")
-	r.await("the next delivery", func() bool { return r.taken() == 3 })
-	r.want("ran", r.ran(), "held")
+	simulate(t, localbus.Queue{LockDuration: shortLock}, func(t *testing.T, r *rig) {
+		r.host.MaxConcurrentCalls = 1
+		r.send("held")
+		r.start(holdOnce(time.Hour, succeed))
+		r.await("the delivery that waits", func() bool { return r.taken() == 2 })
+		if err := r.bus.ExpireLocks(queue); err != nil {
+			t.Fatal(err)
+		}
+		r.awaitLog("a lock was lost")
+		r.await("the next delivery", func() bool { return r.taken() == 3 })
+		r.want("ran", r.ran(), "held")
+	})
 }
 
 func TestMessagesWhoseLocksAreLostRunOnlyOnce(t *testing.T) {
-	r := newRig(t, localbus.Queue{LockDuration: shortLock})
-	r.host.MaxConcurrentCalls, r.host.PrefetchCount = 1, 1
-	r.send("running")
-	r.start(func(ctx context.Context, data *trigger.Data) (any, error) {
-		return r.gated(context.WithoutCancel(ctx), data)
+	simulate(t, localbus.Queue{LockDuration: shortLock}, func(t *testing.T, r *rig) {
+		r.host.MaxConcurrentCalls, r.host.PrefetchCount = 1, 1
+		r.send("running")
+		r.start(func(ctx context.Context, data *trigger.Data) (any, error) {
+			return r.gated(context.WithoutCancel(ctx), data)
+		})
+		r.awaitRuns(1)
+		r.send("prefetched")
+		r.await("both to be taken", func() bool { return r.taken() == 2 })
+		if err := r.bus.ExpireLocks(queue); err != nil {
+			t.Fatal(err)
+		}
+		r.await("both locks to be missed", func() bool { return strings.Count(r.logged(), "a lock was lost") >= 2 })
+		close(r.gate)
+		r.awaitCompleted(2)
+		r.want("run", slices.Sorted(slices.Values(r.ran())), "prefetched", "running")
 	})
-	r.awaitRuns(1)
-	r.send("prefetched")
-	r.await("both to be taken", func() bool { return r.taken() == 2 })
-	if err := r.bus.ExpireLocks(queue); err != nil {
-		t.Fatal(err)
-	}
-	r.await("both locks to be missed", func() bool { return strings.Count(r.logged(), "a lock was lost") >= 2 })
-	close(r.gate)
-	r.awaitCompleted(2)
-	r.want("run", slices.Sorted(slices.Values(r.ran())), "prefetched", "running")
 }
 
 func TestWhatThePipelineHasSettledIsLeftAlone(t *testing.T) {
@@ -167,29 +171,30 @@ func TestAFunctionsOwnBatchSizeWins(t *testing.T) {
 }
 
 func TestABatchIsSettledMessageByMessage(t *testing.T) {
-	r := newRig(t, localbus.Queue{})
-	r.function.Batch = true
-	r.host.MaxBatchSize, r.host.MinBatchSize, r.host.MaxBatchWait = 3, 3, time.Hour
-	r.start(func(ctx context.Context, data *trigger.Data) (any, error) {
-		if data.MessageID() == "slow" {
-			return r.gated(ctx, data)
-		}
-		return nil, nil
+	simulate(t, localbus.Queue{}, func(t *testing.T, r *rig) {
+		r.function.Batch = true
+		r.host.MaxBatchSize, r.host.MinBatchSize, r.host.MaxBatchWait = 3, 3, time.Hour
+		r.start(func(ctx context.Context, data *trigger.Data) (any, error) {
+			if data.MessageID() == "slow" {
+				return r.gated(ctx, data)
+			}
+			return nil, nil
+		})
+		r.send("slow", "a")
+		r.await("two deliveries", func() bool { return r.taken() == 2 })
+		time.Sleep(100 * time.Millisecond)
+		r.want("ran before the batch had its minimum", r.ran())
+
+		r.send("b", "next")
+		r.awaitCompleted(2)
+		r.want("completed", r.that(broker.Completed), "a", "b")
+
+		r.await("the next delivery", func() bool { return r.taken() == 4 })
+		close(r.gate)
+		r.stop() // which ends the wait for a minimum
+		r.awaitCompleted(4)
+		r.wantNoDeliverySpent()
 	})
-	r.send("slow", "a")
-	r.await("two deliveries", func() bool { return r.taken() == 2 })
-	time.Sleep(100 * time.Millisecond)
-	r.want("ran before the batch had its minimum", r.ran())
-
-	r.send("b", "next")
-	r.awaitCompleted(2)
-	r.want("completed", r.that(broker.Completed), "a", "b")
-
-	r.await("the next delivery", func() bool { return r.taken() == 4 })
-	close(r.gate)
-	r.stop() // which ends the wait for a minimum
-	r.awaitCompleted(4)
-	r.wantNoDeliverySpent()
 }
 
 // slowReplies lets no reply go until it is closed.
@@ -217,25 +222,26 @@ func TestRepliesOverlapTheNextMessagesWithinABound(t *testing.T) {
 		"in batches":      {atOnce: 3, batch: true, run: 9, taken: 9},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t, localbus.Queue{})
-			r.host.MaxConcurrentCalls, r.host.MaxBatchSize, r.host.PrefetchCount = test.atOnce, test.atOnce, test.prefetch
-			replies := make(slowReplies)
-			r.function.Batch, r.function.Reply, r.function.ReplyRules.Default, r.sender = test.batch, true, replyQueue, replies
-			r.send(ten...)
-			r.start(succeed)
-			r.awaitRuns(test.run)
-			r.await("the prefetch", func() bool { return r.taken() >= test.taken })
-			time.Sleep(50 * time.Millisecond) // for one too many to show
-			if run, taken := len(r.ran()), r.taken(); run != test.run || taken != test.taken {
-				t.Errorf("before any reply went, %d messages ran and %d were taken, want %d and %d", run, taken, test.run, test.taken)
-			}
+			simulate(t, localbus.Queue{}, func(t *testing.T, r *rig) {
+				r.host.MaxConcurrentCalls, r.host.MaxBatchSize, r.host.PrefetchCount = test.atOnce, test.atOnce, test.prefetch
+				replies := make(slowReplies)
+				r.function.Batch, r.function.Reply, r.function.ReplyRules.Default, r.sender = test.batch, true, replyQueue, replies
+				r.send(ten...)
+				r.start(succeed)
+				r.awaitRuns(test.run)
+				r.await("the prefetch", func() bool { return r.taken() >= test.taken })
+				time.Sleep(50 * time.Millisecond) // for one too many to show
+				if run, taken := len(r.ran()), r.taken(); run != test.run || taken != test.taken {
+					t.Errorf("before any reply went, %d messages ran and %d were taken, want %d and %d", run, taken, test.run, test.taken)
+				}
 
-			r.stop()
-			r.awaitReady(false)
-			close(replies)
-			<-r.stopped
-			r.want("completed", r.that(broker.Completed), ten[:test.taken]...)
-			r.wantNoDeliverySpent()
+				r.stop()
+				r.awaitReady(false)
+				close(replies)
+				<-r.stopped
+				r.want("completed", r.that(broker.Completed), ten[:test.taken]...)
+				r.wantNoDeliverySpent()
+			})
 		})
 	}
 }

@@ -3,8 +3,8 @@ package standalone_test
 import (
 	"cmp"
 	"context"
-	"flag"
 	"log/slog"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -12,6 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
@@ -21,6 +22,7 @@ import (
 	"github.com/sbfunc/sbfunc/internal/servicebus"
 	"github.com/sbfunc/sbfunc/internal/settings"
 	"github.com/sbfunc/sbfunc/internal/standalone"
+	"github.com/sbfunc/sbfunc/internal/tool/inprocess"
 	"github.com/sbfunc/sbfunc/internal/tool/localbus"
 	"github.com/sbfunc/sbfunc/internal/tool/localbus/broker"
 	"github.com/sbfunc/sbfunc/internal/tool/localbus/bustest"
@@ -31,15 +33,9 @@ import (
 // These tests cover receiving, locks and stopping, through the SDK and the local bus.
 // Those in tests/outcomes cover each outcome, and each kind of trigger.
 
-func TestMain(m *testing.M) {
-	// The tests mostly wait, so more run at once than there are cores. A -parallel flag still wins.
-	must(0, flag.Set("test.parallel", "12"))
-	m.Run()
-}
-
 const (
 	queue, replyQueue, callersQueue, eventQueue = "orders", "replies", "callers", "events"
-	// shortLock is short enough to wait out, and leaves a loaded machine 2 s for each renewal.
+	// shortLock is for a simulation to wait out.
 	shortLock = 4 * time.Second
 )
 
@@ -75,15 +71,34 @@ func must[T any](value T, err error) T {
 
 func newRig(t *testing.T, q localbus.Queue) *rig {
 	t.Parallel()
+	return newRigOn(t, net.Listen, new(net.Dialer).DialContext, q)
+}
+
+// simulate runs test on a rig in memory, whose clock jumps ahead whenever everything waits.
+func simulate(t *testing.T, q localbus.Queue, test func(*testing.T, *rig)) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		t.Cleanup(func() { time.Sleep(time.Hour) }) // for the calls whose callers have left
+		network := new(inprocess.Network)
+		test(t, newRigOn(t, network.Listen, network.Dial, q))
+	})
+}
+
+func newRigOn(t *testing.T, listen func(string, string) (net.Listener, error), dial func(context.Context, string, string) (net.Conn, error), q localbus.Queue) *rig {
 	r := &rig{t: t, drain: time.Hour, gate: make(chan struct{}), stopped: make(chan struct{})}
 	q.Name = cmp.Or(q.Name, queue)
-	r.bus = must(localbus.Start(localbus.Config{Queues: []localbus.Queue{q, {Name: replyQueue}, {Name: callersQueue}, {Name: eventQueue}}}, localbus.Options{Observer: func(e broker.Event) {
+	r.bus = must(localbus.Start(localbus.Config{Queues: []localbus.Queue{q, {Name: replyQueue}, {Name: callersQueue}, {Name: eventQueue}}}, localbus.Options{Listen: listen, Observer: func(e broker.Event) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.events = append(r.events, e)
 	}}))
 	t.Cleanup(func() { _ = r.bus.Close() })
-	r.client, r.proxy = bustest.Connect(t, r.bus, nil), faultproxy.Start(t, r.bus.ConnectionString())
+	r.proxy = faultproxy.StartOn(t, listen, dial, r.bus.ConnectionString())
+	r.client = bustest.Connect(t, r.bus, &azservicebus.ClientOptions{
+		NewWebSocketConn: func(ctx context.Context, _ azservicebus.NewWebSocketConnArgs) (net.Conn, error) {
+			return dial(ctx, "tcp", r.bus.AMQPAddr())
+		},
+	})
 	r.host = app.Host{MaxConcurrentCalls: 4, MaxConcurrentSessions: 2, SessionIdleTimeout: time.Minute}
 	r.function = settings.Function{
 		Function: app.Function{
@@ -95,6 +110,7 @@ func newRig(t *testing.T, q localbus.Queue) *rig {
 		MaxAutoLockRenewal: app.Unlimited,
 		MaxConcurrent:      100,
 	}
+	r.function.Connection.Dial = dial
 	return r
 }
 

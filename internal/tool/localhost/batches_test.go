@@ -70,14 +70,16 @@ func TestASmallBatchGoesAfterMaxBatchWaitTime(t *testing.T) {
 }
 
 func TestABatchsLocksAreNotRenewed(t *testing.T) {
-	r := batchRig(t, broker.Queue{LockDuration: time.Second})
-	r.start(batchesOf(1)...)
-	r.send("q", "a")
-	c := r.expectBatch("a#1")
-	r.await("broker: q lock-expired a")
-	c.succeed()
-	r.await("host: lock lost")
-	r.expectBatch("a#2")
+	simulate(t, broker.Queue{LockDuration: time.Second}, func(r *rig) {
+		r.function("f", `"queueName": "q", "cardinality": "many"`)
+		r.start(batchesOf(1)...)
+		r.send("q", "a")
+		c := r.expectBatch("a#1")
+		r.await("broker: q lock-expired a")
+		c.succeed()
+		r.await("host: lock lost")
+		r.expectBatch("a#2")
+	})
 }
 
 func TestStopGivesABatchBack(t *testing.T) {

@@ -14,16 +14,17 @@ import (
 )
 
 func TestTimeoutKillsTheWholeHandlerAndIsNoCrash(t *testing.T) {
-	r := queueRig(t, broker.Queue{})
-	r.start(hostJSON + "functionTimeout=00:00:02")
-	r.send("q", "m")
-	r.expect("m#1").answer(http.StatusOK, "") // hangs
-	r.expect("m#2")
-	r.expect("m#3")
-	r.expect("m#4").succeed()
-	r.await("broker: q completed m")
-	r.count("hangs until functionTimeout", 1)
-	r.count("host: the handler is ready", 4)
+	simulate(t, broker.Queue{}, func(r *rig) {
+		r.start(hostJSON + "functionTimeout=00:00:02")
+		r.send("q", "m")
+		r.expect("m#1").answer(http.StatusOK, "") // hangs
+		r.expect("m#2")
+		r.expect("m#3")
+		r.expect("m#4").succeed()
+		r.await("broker: q completed m")
+		r.count("hangs until functionTimeout", 1)
+		r.count("host: the handler is ready", 4)
+	})
 }
 
 func TestCrashSpendsOneDeliveryOfEachRunningMessage(t *testing.T) {

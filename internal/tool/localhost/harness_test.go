@@ -22,6 +22,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
 
 	"github.com/sbfunc/sbfunc/internal/app"
+	"github.com/sbfunc/sbfunc/internal/tool/inprocess"
 	"github.com/sbfunc/sbfunc/internal/tool/localbus"
 	"github.com/sbfunc/sbfunc/internal/tool/localbus/broker"
 	"github.com/sbfunc/sbfunc/internal/tool/localhost"
@@ -102,6 +103,7 @@ func (c call) fail()    { c.answer(http.StatusInternalServerError, "") }
 // rig is a bus, an app and the test's end of the fake handler.
 type rig struct {
 	*testing.T
+	network *inprocess.Network // nil unless it is simulated
 	bus     *localbus.Bus
 	client  *azservicebus.Client
 	dir     string
@@ -114,45 +116,61 @@ type rig struct {
 
 func newRig(t *testing.T, config broker.Config) *rig {
 	t.Parallel()
-	r := &rig{T: t, dir: t.TempDir(), calls: make(chan call, 100)}
+	r := newRigOn(t, nil, config)
+	server := httptest.NewServer(r)
+	t.Cleanup(server.Close)
+	r.environ = append(r.environ, "FAKE_TARGET="+server.URL, "GORACE=atexit_sleep_ms=0")
+	return r
+}
+
+func newRigOn(t *testing.T, network *inprocess.Network, config broker.Config) *rig {
+	r := &rig{T: t, network: network, dir: t.TempDir(), calls: make(chan call, 100)}
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Log(r.logged())
 		}
 	})
 	r.startBus(config, "127.0.0.1:0")
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		c := call{Request: request, answers: make(chan func(http.ResponseWriter), 1)}
-		body, _ := io.ReadAll(request.Body)
-		if err := json.Unmarshal(body, &struct{ Data, Metadata *map[string]any }{&c.Data, &c.Metadata}); err != nil {
-			return // the handler was killed half-way
-		}
-		r.calls <- c
-		select {
-		case answer := <-c.answers:
-			answer(w)
-		case <-request.Context().Done():
-		}
-	}))
-	t.Cleanup(server.Close)
-	r.environ = []string{"FAKE_TARGET=" + server.URL, "AzureWebJobsServiceBus=" + r.bus.ConnectionString(), "GORACE=atexit_sleep_ms=0"}
+	r.environ = []string{"AzureWebJobsServiceBus=" + r.bus.ConnectionString()}
 	r.write("host.json", fmt.Sprintf(`{"customHandler": {"description": {"defaultExecutablePath": %q}}}`, must(os.Executable())))
 	return r
+}
+
+// ServeHTTP hands an invocation to the test.
+func (r *rig) ServeHTTP(w http.ResponseWriter, request *http.Request) {
+	c := call{Request: request, answers: make(chan func(http.ResponseWriter), 1)}
+	body, _ := io.ReadAll(request.Body)
+	if err := json.Unmarshal(body, &struct{ Data, Metadata *map[string]any }{&c.Data, &c.Metadata}); err != nil {
+		return // the handler was killed half-way
+	}
+	r.calls <- c
+	select {
+	case answer := <-c.answers:
+		answer(w)
+	case <-request.Context().Done():
+	}
 }
 
 // queueRig has one function, f, on the queue q.
 func queueRig(t *testing.T, q broker.Queue) *rig {
 	q.Name = "q"
 	r := newRig(t, broker.Config{Queues: []broker.Queue{q}})
-	r.function("f", fmt.Sprintf(`"queueName": "q", "isSessionsEnabled": %t`, q.RequiresSession))
+	r.listenOn(q)
 	return r
 }
 
+func (r *rig) listenOn(q broker.Queue) {
+	r.function("f", fmt.Sprintf(`"queueName": "q", "isSessionsEnabled": %t`, q.RequiresSession))
+}
+
 func (r *rig) startBus(config broker.Config, addr string) {
-	bus := must(localbus.Start(config, localbus.Options{AMQPAddr: addr, Observer: func(e broker.Event) {
-		fmt.Fprintf(r, "broker: %s %s %s\n", e.Entity, e.Kind, e.Message.MessageID)
-	}}))
-	client := must(azservicebus.NewClientFromConnectionString(bus.ConnectionString(), nil))
+	options, clientOptions := localbus.Options{AMQPAddr: addr}, new(azservicebus.ClientOptions)
+	options.Observer = func(e broker.Event) { fmt.Fprintf(r, "broker: %s %s %s\n", e.Entity, e.Kind, e.Message.MessageID) }
+	if r.network != nil {
+		options.Listen, clientOptions.NewWebSocketConn = r.network.Listen, r.dialBus
+	}
+	bus := must(localbus.Start(config, options))
+	client := must(azservicebus.NewClientFromConnectionString(bus.ConnectionString(), clientOptions))
 	r.Cleanup(func() {
 		_ = client.Close(r.Context())
 		bus.Close()
@@ -178,7 +196,11 @@ const (
 
 func (r *rig) tryStart(settings ...string) (*localhost.Host, error) {
 	environ := slices.Concat(r.environ, settings)
-	return localhost.Start(r.Context(), must(app.Load(r.dir, app.NewEnv(environ))), environ, slog.New(slog.NewTextHandler(r, nil)))
+	start := localhost.Start
+	if r.network != nil {
+		start = localhost.InProcess{Handler: r.inProcess()}.Start
+	}
+	return start(r.Context(), must(app.Load(r.dir, app.NewEnv(environ))), environ, slog.New(slog.NewTextHandler(r, nil)))
 }
 
 func (r *rig) start(settings ...string) *localhost.Host {

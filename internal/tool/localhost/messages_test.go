@@ -33,14 +33,15 @@ func TestFailureAbandonsAndSuccessCompletes(t *testing.T) {
 }
 
 func TestWithoutAutoCompleteOnlyAFailureIsSettled(t *testing.T) {
-	r := queueRig(t, broker.Queue{LockDuration: 2 * time.Second})
-	r.start(serviceBus + "autoCompleteMessages=false")
-	r.send("q", "m")
-	r.expect("m#1").fail()
-	r.expect("m#2").succeed()
-	r.expect("m#3")
-	r.count("broker: q abandoned m", 1)
-	r.count("broker: q lock-expired m", 1)
+	simulate(t, broker.Queue{LockDuration: 2 * time.Second}, func(r *rig) {
+		r.start(serviceBus + "autoCompleteMessages=false")
+		r.send("q", "m")
+		r.expect("m#1").fail()
+		r.expect("m#2").succeed()
+		r.expect("m#3")
+		r.count("broker: q abandoned m", 1)
+		r.count("broker: q lock-expired m", 1)
+	})
 }
 
 func TestGoesOnWhenTheHandlerSettledFirst(t *testing.T) {
@@ -71,25 +72,27 @@ func TestValueBodyNeverReachesABinaryFunction(t *testing.T) {
 }
 
 func TestRenewsRunningMessagesButNotPrefetchedOnes(t *testing.T) {
-	r := queueRig(t, broker.Queue{LockDuration: 3 * time.Second})
-	r.start(serviceBus+"maxConcurrentCalls=1", serviceBus+"prefetchCount=1")
-	r.send("q", "running", "prefetched", "waiting")
+	simulate(t, broker.Queue{LockDuration: 3 * time.Second}, func(r *rig) {
+		r.start(serviceBus+"maxConcurrentCalls=1", serviceBus+"prefetchCount=1")
+		r.send("q", "running", "prefetched", "waiting")
 
-	c := r.expect("running#1")
-	r.await("broker: q lock-expired prefetched")
-	r.count("broker: q delivered waiting", 0)
-	c.succeed()
-	r.await("broker: q completed running")
-	r.expect("prefetched#1").succeed()
-	r.await("host: lock lost")
+		c := r.expect("running#1")
+		r.await("broker: q lock-expired prefetched")
+		r.count("broker: q delivered waiting", 0)
+		c.succeed()
+		r.await("broker: q completed running")
+		r.expect("prefetched#1").succeed()
+		r.await("host: lock lost")
+	})
 }
 
 func TestRenewalEndsWithItsBudget(t *testing.T) {
-	r := queueRig(t, broker.Queue{LockDuration: time.Second})
-	r.start(serviceBus + "maxAutoLockRenewalDuration=00:00:01")
-	r.send("q", "m")
-	r.expect("m#1")
-	r.expect("m#2")
+	simulate(t, broker.Queue{LockDuration: time.Second}, func(r *rig) {
+		r.start(serviceBus + "maxAutoLockRenewalDuration=00:00:01")
+		r.send("q", "m")
+		r.expect("m#1")
+		r.expect("m#2")
+	})
 }
 
 func TestMaxConcurrentCalls(t *testing.T) {

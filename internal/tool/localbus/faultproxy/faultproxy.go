@@ -22,6 +22,7 @@ type Proxy struct {
 	// ConnectionString is the bus's, with the proxy's address.
 	ConnectionString string
 
+	dial     dialer
 	refusing atomic.Bool
 	accepted atomic.Int64
 	dropped  atomic.Int64
@@ -31,6 +32,8 @@ type Proxy struct {
 	mu   sync.Mutex
 	open map[*connection]struct{}
 }
+
+type dialer = func(ctx context.Context, network, address string) (net.Conn, error)
 
 type connection struct {
 	client, bus               net.Conn
@@ -42,16 +45,23 @@ type connection struct {
 // Start serves the bus of connectionString on a free port, until the test ends.
 func Start(t testing.TB, connectionString string) *Proxy {
 	t.Helper()
+	return StartOn(t, net.Listen, new(net.Dialer).DialContext, connectionString)
+}
+
+// StartOn is Start on another network than the machine's.
+func StartOn(t testing.TB, listen func(network, address string) (net.Listener, error), dial dialer, connectionString string) *Proxy {
+	t.Helper()
 	bus, err := app.ParseConnection("the bus's connection", connectionString)
 	if err != nil || !bus.IsLoopback() {
 		t.Fatalf("the proxy needs the connection string of a bus on loopback (error: %v)", err)
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	listener, err := listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
 	p := &Proxy{
 		ConnectionString: strings.Replace(connectionString, bus.Namespace, listener.Addr().String(), 1),
+		dial:             dial,
 		open:             map[*connection]struct{}{},
 	}
 	var accepting, forwarding sync.WaitGroup
@@ -140,7 +150,7 @@ func (p *Proxy) connect(client net.Conn, address string) *connection {
 	defer p.mu.Unlock()
 	p.accepted.Add(1)
 	if !p.refusing.Load() {
-		if bus, err := net.Dial("tcp", address); err == nil {
+		if bus, err := p.dial(context.Background(), "tcp", address); err == nil {
 			c := &connection{client: client, bus: bus}
 			c.closed, c.markClosed = context.WithCancel(context.Background())
 			p.open[c] = struct{}{}
