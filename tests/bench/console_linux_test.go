@@ -45,7 +45,7 @@ func measureConsole(b *testing.B, cmd *exec.Cmd) {
 	c, process := consoleUser{b, origin + "/functions/Orders", token}, &running{b: b, cmd: cmd}
 
 	began := time.Now()
-	first := c.await(c.function+"/dead?", `id="row-50"`)
+	first := c.await(c.function+"/dead?", `id="row-50-`)
 	b.ReportMetric(time.Since(began).Seconds()*1e3, "ms-to-first-page")
 	if !strings.Contains(first, "Reading…") {
 		b.Log("the first page already had every dead letter")

@@ -14,12 +14,35 @@ import (
 // A page shows this much of a body. The rest is in the download.
 const maxShownText, maxShownHex = 256 << 10, 32 << 10
 
-// A body is a message's body in one view.
-type body struct {
+// An excerpt is as much of a body as a page can show.
+type excerpt struct {
 	Size  int
-	Shown int      // bytes, if not all
-	View  string   // json, text or hex
 	Views []string // those that suit it, the best first
+
+	raw, text string
+	textIsCut bool
+}
+
+// excerptOf takes the exact bytes, and their text in UTF-8. It keeps neither in memory.
+func excerptOf(raw, text string) excerpt {
+	e := excerpt{
+		Size: len(raw), Views: []string{"text", "hex"},
+		raw: strings.Clone(raw[:min(len(raw), maxShownHex)]), text: strings.Clone(head(text, maxShownText)), textIsCut: len(text) > maxShownText,
+	}
+	switch {
+	case !isText(text):
+		slices.Reverse(e.Views)
+	case !e.textIsCut && json.Valid([]byte(text)):
+		e.Views = slices.Insert(e.Views, 0, "json")
+	}
+	return e
+}
+
+// A body is an excerpt in one view.
+type body struct {
+	excerpt
+	Shown int    // bytes, if not all
+	View  string // json, text or hex
 	// Tokens are the view's text. Only JSON has several.
 	Tokens []token
 }
@@ -27,27 +50,21 @@ type body struct {
 // A token is a run of text in one colour, and the punctuation that leads up to it.
 type token struct{ Before, Class, Text string }
 
-// showBody takes the exact bytes, and their text in UTF-8.
-func showBody(raw, text, view string) body {
-	b := body{Size: len(raw), Views: []string{"text", "hex"}}
-	switch {
-	case !isText(text):
-		slices.Reverse(b.Views)
-	case len(text) <= maxShownText && json.Valid([]byte(text)):
-		b.Views = slices.Insert(b.Views, 0, "json")
-	}
-	if b.View = view; !slices.Contains(b.Views, view) {
-		b.View = b.Views[0]
+// in takes the best view if the given one does not suit.
+func (e excerpt) in(view string) body {
+	b := body{excerpt: e, View: view}
+	if !slices.Contains(e.Views, view) {
+		b.View = e.Views[0]
 	}
 	switch b.View {
 	case "json":
-		b.Tokens = formatJSON(text)
+		b.Tokens = formatJSON(e.text)
 	case "text":
-		if b.Tokens = []token{{Text: terminal.Text(head(text, maxShownText))}}; len(text) > maxShownText {
+		if b.Tokens = []token{{Text: terminal.Text(e.text)}}; e.textIsCut {
 			b.Shown = maxShownText
 		}
 	default:
-		if b.Tokens = []token{{Text: hex.Dump([]byte(raw[:min(len(raw), maxShownHex)]))}}; len(raw) > maxShownHex {
+		if b.Tokens = []token{{Text: hex.Dump([]byte(e.raw))}}; e.Size > maxShownHex {
 			b.Shown = maxShownHex
 		}
 	}

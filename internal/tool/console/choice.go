@@ -8,11 +8,10 @@ import (
 	"strings"
 
 	"github.com/sbfunc/sbfunc/internal/tool/messages"
-	"github.com/sbfunc/sbfunc/reply"
 )
 
 // A choice is some of a function's dead letters, as a link or a form names them:
-// by q (a search), reason, error (the key of similar errors) and seq (positions).
+// by q (a search), reason, error (the key of similar errors) and ref (positions with ids).
 // It carries the order of their list along.
 type choice url.Values
 
@@ -29,8 +28,8 @@ func choiceOf(form url.Values) choice {
 	if form.Get("order") == newest {
 		c["order"] = []string{newest}
 	}
-	if form.Has("seq") {
-		c["seq"] = form["seq"]
+	if form.Has("ref") {
+		c["ref"] = form["ref"]
 	}
 	return c
 }
@@ -103,15 +102,16 @@ func (c choice) group() func(reason, similar key) bool {
 // filter chooses from the queue itself, so an action reaches what no page has listed.
 func (c choice) filter() (messages.Filter, error) {
 	f := messages.Filter{Match: c.Search()}
-	for _, text := range c["seq"] {
-		at, err := messages.ParsePosition(text)
+	for _, text := range c["ref"] {
+		ref, err := messages.ParseRef(text)
 		if err != nil {
 			return f, refuse(http.StatusBadRequest, "%v", err)
 		}
-		f.Spans = append(f.Spans, messages.Span{First: at, Last: at})
+		f.Refs = append(f.Refs, ref)
 	}
-	if strings.EqualFold(url.Values(c).Get("reason"), reply.ReasonReplyFailed) {
-		f.Reasons = c["reason"] // which is the consent to repeat finished work
+	// Naming a reason is the consent to repeat finished work. A long one may have been shortened, and would match nothing.
+	if len(url.Values(c).Get("reason")) < longestText/2 {
+		f.Reasons = c["reason"]
 	}
 	has := c.group()
 	f.Test = func(m *messages.Message) bool { return has(reasonKey(shownReason(m)), keyOf(similarity(m))) }
@@ -123,8 +123,8 @@ func (c choice) filter() (messages.Filter, error) {
 func chosen(r request) (choice, messages.Filter, error) {
 	c := choiceOf(r.Form)
 	if r.Form.Has("all") {
-		c = c.without("seq")
-	} else if c["seq"] == nil {
+		c = c.without("ref")
+	} else if c["ref"] == nil {
 		return nil, messages.Filter{}, refuse(http.StatusBadRequest, "No dead letter is selected. Go back, and tick at least one.")
 	}
 	filter, err := c.filter()

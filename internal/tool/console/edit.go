@@ -2,7 +2,6 @@ package console
 
 import (
 	"bytes"
-	"context"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -10,7 +9,6 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/sbfunc/sbfunc/internal/tool/compose"
 	"github.com/sbfunc/sbfunc/internal/tool/messages"
 )
 
@@ -26,7 +24,9 @@ type jsonForm struct {
 
 // An editor is the two fields in which a dead letter is changed.
 type editor struct {
-	Row              *row
+	ID, Description  string
+	URL, MessageURL  string
+	Warnings         []string
 	Body, Properties string
 	Base64           bool // the body is not text
 	Err              error
@@ -35,26 +35,34 @@ type editor struct {
 	stored  jsonForm
 }
 
-func newEditor(r request) (*editor, error) {
+// load leaves an editor that can be shown even after an error, so that what was typed is not lost.
+func (e *editor) load(r request) error {
+	ref, _ := r.ref("dead") // r.message has the same error
+	e.name(r.function, ref)
 	m, err := r.message("dead")
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if len(m.Body) > maxTyped {
-		return nil, refuse(http.StatusRequestEntityTooLarge, "The body is over %s. Edit it with sbfunc dlq resubmit --seq %s --edit.", byteSize(maxTyped), m.Position)
+		return refuse(http.StatusRequestEntityTooLarge, "The body is over %s. Edit it with sbfunc dlq resubmit --seq %s --edit.", byteSize(maxTyped), m.Position)
 	}
-	e := &editor{Row: newRow(r.function, m), Body: m.Text(), message: m}
+	e.name(r.function, refOf(m))
+	e.message, e.Body, e.Warnings, e.Description = m, m.Text(), m.Warnings(), shorten(firstLine(m.Description), longestText)
 	if e.Base64 = !isText(e.Body); e.Base64 {
 		e.Body = base64.StdEncoding.EncodeToString([]byte(m.Body))
 	}
 	line, err := m.JSON()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	var properties bytes.Buffer
 	err = errors.Join(json.Unmarshal(line, &e.stored), json.Indent(&properties, e.stored.Properties, "", "  "))
 	e.Properties = properties.String()
-	return e, err
+	return err
+}
+
+func (e *editor) name(f *function, ref messages.Ref) {
+	e.ID, e.URL, e.MessageURL = ref.ID, f.messageURL("dead", ref, "/edit"), f.messageURL("dead", ref, "")
 }
 
 func (e *editor) page(status int) *page {
@@ -62,30 +70,31 @@ func (e *editor) page(status int) *page {
 }
 
 func (c *Console) editForm(r request) (*page, error) {
-	e, err := newEditor(r)
-	if err != nil {
+	e := new(editor)
+	if err := e.load(r); err != nil {
 		return nil, err
 	}
 	return e.page(http.StatusOK), nil
 }
 
 func (c *Console) edit(r request) (*page, error) {
-	e, err := newEditor(r)
-	if err != nil {
-		return nil, err
+	body, properties := r.PostForm.Get("body"), r.PostForm.Get("properties")
+	e := new(editor)
+	if e.Err = e.load(r); e.Err != nil {
+		e.Body, e.Properties = body, properties
+		return e.page(errorPage(r, e.Err).status), nil
 	}
-	changed, err := e.take(r.PostForm.Get("body"), r.PostForm.Get("properties"))
-	if err != nil {
-		e.Err = err
+	var edited []byte
+	if edited, e.Err = e.take(body, properties); e.Err != nil {
 		return e.page(http.StatusUnprocessableEntity), nil
 	}
-	one := choice{"seq": {e.Row.Position.String()}, "reason": {e.Row.Reason()}}
-	filter, err := one.filter()
+	filter, err := choice{"ref": {refOf(e.message).String()}, "reason": {shownReason(e.message)}}.filter()
 	if err != nil {
 		return nil, err
 	}
-	change := func(context.Context, *messages.Message) ([]byte, error) { return changed, nil }
-	return r.redirect(c.resubmit(r, choice{}, messages.Resubmission{Filter: filter, Change: change}).URL())
+	first := newRemoval(r, "Resubmit", choice{})
+	first.Removal.Editor = e.URL
+	return r.redirect(c.resubmit(first, messages.Resubmission{Filter: filter, Edited: edited}).URL())
 }
 
 // A browser sends every line break of a field as CRLF.
@@ -114,15 +123,7 @@ func (e *editor) take(body, properties string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := e.message.CheckChange(text); err != nil {
-		return nil, err
-	}
-	if m, err := compose.Parse(text); err == nil && touched && !e.Base64 && m.ContentType != nil && strings.Contains(strings.ToLower(*m.ContentType), "json") {
-		if err := checkJSON(e.Body); err != nil {
-			return nil, fmt.Errorf("the body is not JSON, though its content type says so: %w", err)
-		}
-	}
-	return text, nil
+	return text, e.message.CheckChange(text)
 }
 
 // checkJSON names the line of a fault.

@@ -11,6 +11,8 @@ import (
 // The largest groups are shown. A search finds the others.
 const maxReasons, maxErrors = 20, 8
 
+const noReason = "No reason"
+
 // A group is the dead letters of one reason, or those of its errors that are similar.
 type group struct {
 	ID, Title, URL string
@@ -34,7 +36,7 @@ func groupRows(f *function, rows []*row, c choice) *group {
 	for _, reason := range all.keepLargest(maxReasons) {
 		ofReason := c.without("error").with("reason", terminal.Line(reason.first.Reason()))
 		inReason := c["reason"] != nil && reasonKey(c["reason"][0]) == reason.first.reasonKey
-		reason.ID, reason.Title = reason.first.reasonKey.String(), cmp.Or(reason.first.Reason(), "No reason")
+		reason.ID, reason.Title = reason.first.reasonKey.String(), cmp.Or(reason.first.Reason(), noReason)
 		reason.URL, reason.Current = ofReason.In(f), inReason && c["error"] == nil
 
 		var texts []string
@@ -76,7 +78,7 @@ func (g *group) add(k key, r *row) *group {
 
 func (g *group) keepLargest(n int) []*group {
 	g.Groups = slices.SortedFunc(maps.Values(g.below), func(a, b *group) int {
-		return cmp.Or(cmp.Compare(b.Count, a.Count), a.first.Position.Compare(b.first.Position))
+		return cmp.Or(cmp.Compare(b.Count, a.Count), a.first.Position().Compare(b.first.Position()))
 	})
 	g.Groups, g.Rest = g.Groups[:min(n, len(g.Groups))], g.Count
 	for _, shown := range g.Groups {

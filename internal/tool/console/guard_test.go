@@ -16,9 +16,9 @@ var (
 		"/", "/frame", "/jobs", "/find?id=order-1", ordersPage + "/dead", ordersPage + "/waiting", ordersPage + "/retrying",
 		ordersPage + "/dead/1",
 	}
-	files   = []string{ordersPage + "/dead/1/body", ordersPage + "/download?all=1"}
+	files   = []string{ordersPage + "/dead/1/body?id=order-1", ordersPage + "/download?all=1"}
 	changes = []string{
-		ordersPage + "/delete", ordersPage + "/resubmit", ordersPage + "/send", ordersPage + "/dead/1/edit", "/jobs/x/confirm", "/jobs/x/cancel",
+		ordersPage + "/delete", ordersPage + "/resubmit", ordersPage + "/skip", ordersPage + "/send", ordersPage + "/dead/1/edit", "/jobs/x/confirm", "/jobs/x/cancel",
 	}
 )
 
@@ -135,17 +135,17 @@ func TestBadRequestsAreExplained(t *testing.T) {
 	v.get("/nowhere").assert(http.StatusNotFound, "no page")
 	v.get("/functions/Gone/dead").assert(http.StatusNotFound, `no function "Gone"`)
 	v.get(ordersPage+"/dead/x").assert(http.StatusNotFound, "no page")
-	v.get(ordersPage+"/dead/99").assert(http.StatusNotFound, "The message is gone")
-	v.post(ordersPage+"/download?seq=99").assert(http.StatusNotFound, "The message is gone")
+	v.await(ordersPage+"/dead/99", "The message was not found").assert(http.StatusNotFound)
+	v.post(ordersPage+"/download?ref=99:order-1").assert(http.StatusNotFound, "The message was not found")
 	v.get("/jobs/x").assert(http.StatusNotFound, "does not know that action")
 	v.await(ordersPage+"/dead?page=9999999999999999999999", "order-1")
 	v.await(ordersPage+"/dead?page=-1&error=zz", "This group is empty")
 	v.post(ordersPage+"/delete").assert(http.StatusBadRequest, "No dead letter is selected")
-	v.post(ordersPage+"/delete", "seq", "first").assert(http.StatusBadRequest, "not a sequence number")
-	v.await(v.post(ordersPage+"/delete", "seq", "1", "seq", "99").path, "sequence number 99, so nothing was deleted")
+	v.post(ordersPage+"/delete", "ref", "1").assert(http.StatusBadRequest, "not a sequence number and an id")
+	v.await(v.post(ordersPage+"/delete", "ref", "1:order-1", "ref", "99:order-1").path, "at 99, so nothing was deleted")
 	v.post(ordersPage+"/send", "body", strings.Repeat("x", 4<<20)).assert(http.StatusRequestEntityTooLarge, "too large")
 
-	job := v.await(v.post(ordersPage+"/delete", "seq", "1").path, "Delete 1 dead letter?")
+	job := v.await(v.post(ordersPage+"/delete", "ref", "1:order-1").path, "Delete 1 dead letter?")
 	for _, rate := range []string{"0", "-1", "NaN", "fast"} {
 		v.post(job.path+"/confirm", "rate", rate).assert(http.StatusBadRequest, "not a positive number")
 	}
@@ -157,18 +157,20 @@ func TestAMessagesTextIsNeverMarkup(t *testing.T) {
 	v := visit(t, false)
 	v.Bury("orders", consoletest.Letter{
 		ID: "id" + markup, Body: "body" + markup + "\u202e", Reason: "reason" + markup, Description: "error" + markup,
-		ContentType: "text/html", Properties: map[string]any{"name" + markup: "value" + markup},
+		ContentType: "text/html", Label: "type" + markup, Properties: map[string]any{"name" + markup: "value" + markup},
 	})
 	query := url.QueryEscape(markup)
 	list := v.await(ordersPage+"/dead?q="+query, "id"+markup, "reason"+markup, "error"+markup)
+	saved := v.post(ordersPage+"/dead/1/body", "id", "id"+markup)
 	for _, a := range []answer{
 		list,
 		v.await(list.link("reason"), "1 dead letter in this group"),
-		v.get(ordersPage+"/dead/1").assert(http.StatusOK, "body"+markup+`\u202e`, "name"+markup, "value"+markup, "reason"+markup),
+		v.await(ordersPage+"/dead/1", "body"+markup+`\u202e`, "name"+markup, "value"+markup, "reason"+markup),
 		v.get(ordersPage+"/dead/1/edit").assert(http.StatusOK, "body"+markup),
 		v.await("/find?id=id"+query, "error"+markup),
 		v.await(v.post(ordersPage+"/delete", "all", "1").path, "id"+markup),
 		v.await(v.post(ordersPage+"/send", "BrokerProperties.MessageId", markup).path, markup),
+		v.confirm(v.post(ordersPage+"/dead/1/edit", "id", "id"+markup, "body", markup, "properties", "{}"), "with your changes", "Resubmitted 1 of 1"),
 		v.await("/jobs", markup),
 		v.do(http.DefaultClient, v.request("/?"+query+"="+query, nil)),
 	} {
@@ -176,7 +178,6 @@ func TestAMessagesTextIsNeverMarkup(t *testing.T) {
 			t.Errorf("%s has a message's markup", a.path)
 		}
 	}
-	saved := v.post(ordersPage + "/dead/1/body")
 	if saved.header.Get("Content-Type") != "application/octet-stream" || !strings.HasPrefix(saved.header.Get("Content-Disposition"), "attachment") {
 		t.Errorf("a body that calls itself text/html is served with %v", saved.header)
 	}

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -49,7 +50,7 @@ type report struct {
 	press     key // that started it
 	ID        string
 	Function  *function
-	Action    string // Resubmit, Delete, Send or Call
+	Action    string // Resubmit, Skip, Delete, Send or Call
 	Stage     stage
 	Stopping  bool
 	Began     time.Time
@@ -57,7 +58,7 @@ type report struct {
 	Notes     []string
 	MoreNotes int
 
-	Removal  removal  // of Resubmit and Delete
+	Removal  removal  // of Resubmit, Skip and Delete
 	Exchange exchange // of Send and Call
 }
 
@@ -65,7 +66,9 @@ func (r report) URL() string { return "/jobs/" + r.ID }
 
 func (r report) Open() bool { return r.Stage != succeeded && r.Stage != failed && r.Stage != cancelled }
 
-func (r report) IsRemoval() bool { return r.Action == "Resubmit" || r.Action == "Delete" }
+func (r report) IsRemoval() bool { return r.Removal.Verb != verb{} }
+
+func (r report) isUnconfirmed() bool { return r.Stage == planning || r.Stage == asking }
 
 func (j *job) update(change func(*report)) {
 	j.mu.Lock()
@@ -81,11 +84,14 @@ func (j *job) now() report {
 
 func (j *job) enter(s stage) { j.update(func(r *report) { r.Stage = s }) }
 
+// note passes over an empty text, and one that it has.
 func (j *job) note(text string) {
 	j.update(func(r *report) {
-		if len(r.Notes) < maxNotes {
+		switch {
+		case text == "" || slices.Contains(r.Notes, text):
+		case len(r.Notes) < maxNotes:
 			r.Notes = append(r.Notes, text)
-		} else {
+		default:
 			r.MoreNotes++
 		}
 	})
@@ -106,6 +112,7 @@ func (js *jobs) start(first report, run func(context.Context, *job) error) repor
 	i := slices.IndexFunc(js.all, func(j *job) bool { return first.press != 0 && j.now().press == first.press })
 	if i < 0 {
 		js.trim()
+		js.replaceEdits(first.Removal.Editor)
 		i, js.all = 0, slices.Insert(js.all, 0, js.launch(first, run))
 	}
 	j := js.all[i]
@@ -133,6 +140,18 @@ func (js *jobs) launch(first report, run func(context.Context, *job) error) *job
 		})
 	})
 	return j
+}
+
+// replaceEdits cancels the unconfirmed jobs from an editor, so that an older text cannot be sent by mistake.
+func (js *jobs) replaceEdits(editor string) {
+	for _, j := range js.all {
+		j.update(func(r *report) {
+			if editor != "" && r.Removal.Editor == editor && r.isUnconfirmed() {
+				r.Removal.Replaced, r.Stopping = true, true
+				j.cancel()
+			}
+		})
+	}
 }
 
 // trim cancels the oldest questions that nobody has answered, since each holds a plan.
@@ -200,8 +219,8 @@ func (c *Console) cancelJob(r request) (*page, error) {
 	j.update(func(r *report) { before, r.Stopping = *r, true })
 	j.cancel()
 	await(j.task)
-	if before.Stage == asking || before.Stage == planning {
-		return r.redirect(before.Removal.Back)
+	if before.isUnconfirmed() {
+		return r.redirect(cmp.Or(before.Removal.Editor, before.Removal.Back))
 	}
 	return r.redirect(before.URL())
 }

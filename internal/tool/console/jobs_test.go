@@ -1,6 +1,7 @@
 package console_test
 
 import (
+	"fmt"
 	"maps"
 	"net/http"
 	"os"
@@ -9,9 +10,13 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
+	"github.com/sbfunc/sbfunc/internal/servicebus"
 	"github.com/sbfunc/sbfunc/internal/tool/console/consoletest"
+	"github.com/sbfunc/sbfunc/internal/tool/localbus"
 	"github.com/sbfunc/sbfunc/internal/tool/messages"
+	"github.com/sbfunc/sbfunc/internal/tool/terminal"
 	"github.com/sbfunc/sbfunc/reply"
 )
 
@@ -33,8 +38,10 @@ func TestDeleteTakesAWholeGroupAndSavesIt(t *testing.T) {
 	if len(files) != 1 {
 		t.Fatalf("saved to %q, want one file", files)
 	}
-	done.assert(http.StatusOK, files[0])
-	if got, want := v.LastNote.Load(), "Delete: 60 of 60 dead letters of Orders on "+v.Bus.AMQPAddr()+", saved in "+files[0]; got != want {
+	undo := fmt.Sprintf("sbfunc dlq restore %s --dir %s --connection %s", files[0], v.Where.Dir, v.Bus.AMQPAddr())
+	done.assert(http.StatusOK, "To undo"+undo, "Deleted dropped-1, dropped-2,", "dropped-60")
+	v.get("/jobs").assert(http.StatusOK, "dropped-1, dropped-2, dropped-3, dropped-4, dropped-5 and 55 more").assertLacks("kept")
+	if got, want := v.LastNote.Load(), "Delete: 60 of 60 dead letters of Orders on "+v.Bus.AMQPAddr()+", saved in "+files[0]+". To send them again: "+undo; got != want {
 		t.Errorf("the terminal got %q, want %q", got, want)
 	}
 	if saved, _ := os.ReadFile(files[0]); strings.Count(string(saved), `"dropped-`) != 60 {
@@ -59,7 +66,7 @@ func TestALongResubmitCanBeCancelledAndHoldsBackTheNext(t *testing.T) {
 	v.post(slow.path+"/confirm", "rate", "0.001")
 	v.post(slow.path + "/confirm") // a second press must not run it again, or faster
 	v.await(slow.path, "Resubmitting 3 dead letters", "1 of 3")
-	next := v.confirm(v.post(ordersPage+"/delete", "seq", "3"), "Delete 1 dead letter?", "Waiting for another action")
+	next := v.confirm(v.post(ordersPage+"/delete", "ref", "3:order-3"), "Delete 1 dead letter?", "Waiting for another action")
 	v.await("/jobs", "Activity 2 open", "1 done")
 
 	v.await(v.post(slow.path+"/cancel").path, "Resubmitted 1 of 3", "The rest are still dead letters")
@@ -94,54 +101,126 @@ func TestResubmitNamesItsRisks(t *testing.T) {
 	v := visit(t, false)
 	v.Bury("events/Subscriptions/billing", consoletest.Letters(1, 1, "invoice-%d", "Broken", "fault %d")...)
 	v.await(v.post("/functions/Billing/resubmit", "all", "1").path, "every subscriber gets them, not only billing", "I accept the risk")
-
-	v.Bury("emails", consoletest.Letters(2, 1, "email-%d", reply.ReasonReplyFailed, "fault %d")...)
-	v.await(v.post("/functions/Emails/resubmit", "all", "1").path, "Nothing was resubmitted", "choose the group ReplyFailed")
-	group := v.await(v.await("/functions/Emails/dead", "All 2").link(reply.ReasonReplyFailed), "All 2 dead letters in this group")
-	v.await(v.post("/functions/Emails/resubmit", group.fields("whole")...).path, "Resubmit 2 dead letters?")
 }
 
-func TestEditAndResubmit(t *testing.T) {
-	const exact = "\ufeffone\r\ntwo\n"
-	for name, c := range map[string]struct{ contentType, body, old, typed, want string }{
-		"JSON":              {"application/json", "\n{\"sku\":\n\"gin\"}", "gin", "tea", "\n{\"sku\":\n\"tea\"}"},
-		"Windows lines":     {"text/plain", "gin\r\nrum", "gin", "tea", "tea\r\nrum"},
-		"binary":            {"", "\xff\x00", "/wA=", "/wE=", "\xff\x01"},
-		"an untouched body": {"text/plain", exact, "", "", exact},
-	} {
-		t.Run(name, func(t *testing.T) {
-			v := visit(t, false)
-			v.Bury("emails", consoletest.Letter{
-				ID: "email-1", Body: c.body, ContentType: c.contentType, Reason: "Broken", Properties: map[string]any{"size": int32(7), "region": "eu"},
-			})
-			form := v.get("/functions/Emails/dead/1/edit")
-			body, properties := strings.Replace(form.textarea("body"), c.old, c.typed, 1), strings.Replace(form.textarea("properties"), `"eu"`, `"us"`, 1)
-			v.confirm(v.post(form.path, "body", body, "properties", properties), "Resubmit 1 dead letter, with your changes?", "Resubmitted 1 of 1")
+func TestFinishedWorkIsRepeatedOnlyByNameAndWithAWarning(t *testing.T) {
+	const warning = "The process succeeded, and only what it had to send failed"
+	for _, reason := range []string{reply.ReasonReplyFailed, reply.ReasonSendFailed} {
+		v := visit(t, false)
+		v.Bury("emails", consoletest.Letters(2, 1, "email-%d", reason, "fault %d")...)
+		resubmit := func(fields ...string) string { return v.post("/functions/Emails/resubmit", fields...).path }
+		v.await(resubmit("all", "1"), "Nothing was resubmitted", "choose the group "+reason)
+		v.await(resubmit("ref", "1:email-1"), "Nothing was resubmitted", "choose the group "+reason)
 
-			v.assertHolds("emails/$DeadLetterQueue")
-			if m := v.Peek("emails")[0]; string(m.Body) != c.want || m.ApplicationProperties["size"] != int32(7) || m.ApplicationProperties["region"] != "us" {
-				t.Errorf("resubmitted %q with %#v, want %q", m.Body, m.ApplicationProperties, c.want)
-			}
-		})
+		group := v.await(v.await("/functions/Emails/dead", "All 2").link(reason), "All 2 dead letters in this group")
+		v.await(resubmit(group.fields("whole")...), "Resubmit 2 dead letters?", warning, "I accept the risk")
+		own := v.await(group.link("email-1"), warning)
+		v.await(resubmit(own.fields("actions")...), "Resubmit 1 dead letter?", warning, "I accept the risk")
+		form := v.get(own.link("Edit")).assert(http.StatusOK, warning)
+		v.await(v.post(form.path, "body", "{}", "properties", form.textarea("properties")).path, "with your changes?", warning, "I accept the risk")
 	}
 }
 
-func TestABadEditKeepsTheDeadLetterAndWhatWasTyped(t *testing.T) {
+func TestSkipLetsASessionGoOn(t *testing.T) {
 	v := visit(t, false)
-	v.Bury("orders", consoletest.Letters(1, 1, "order-%d", "Broken", "fault %d")...)
-	form := v.get(ordersPage + "/dead/1/edit")
-	for _, c := range []struct{ body, properties, want string }{
-		{"{\r\n\"sku\": tea}", form.textarea("properties"), "on line 2"},
-		{"{}", `{"region": }`, "the properties are not JSON"},
-		{"{}", `{"BrokerProperties.Lable": "x"}`, "no such built-in property"},
-	} {
-		again := v.post(form.path, "body", c.body, "properties", c.properties).assert(http.StatusUnprocessableEntity, "Nothing was changed", c.want)
-		if again.textarea("body") != c.body || again.textarea("properties") != c.properties {
-			t.Errorf("the form lost %q or %q", c.body, c.properties)
-		}
+	v.Bury("emails", consoletest.Letter{ID: "email-1", Reason: "Broken"})
+	v.await(v.await("/functions/Emails/dead", "email-1").assertLacks("Skip…").link("email-1"), "Resubmit…").assertLacks("Skip…")
+
+	v.AddFunction("Steps", localbus.Queue{Name: "steps", RequiresSession: true})
+	v.BuryInSession("steps", consoletest.Letter{ID: "pay", Session: "order-1", Reason: "Declined"}, consoletest.Letter{ID: "ship", Session: "order-1", Reason: "SessionHalted"})
+	own := v.await(v.await("/functions/Steps/dead", "All 2", "Skip…").link("pay"), "Skip…")
+	job := v.await(v.post("/functions/Steps/skip", own.fields("actions")...).path, "The process will never run", "I accept the risk")
+	v.confirm(job, "Skip 1 dead letter?", "Skipped 1 of 1")
+
+	v.assertHolds("steps/$DeadLetterQueue", "ship")
+	session, err := v.Client.AcceptSessionForQueue(t.Context(), "steps", "order-1", nil)
+	if err != nil {
+		t.Fatal(err)
 	}
-	v.assertHolds(deadOrders, "order-1")
-	v.assertHolds("orders-retry")
+	copies, err := session.PeekMessages(t.Context(), 2, nil)
+	if err != nil || len(copies) != 1 {
+		t.Fatalf("the session has %d messages (error %v), want 1", len(copies), err)
+	}
+	if id, _ := servicebus.FromSDK(copies[0]).CarriedIdentity("steps"); !id.Skip {
+		t.Errorf("the copy would run: %+v", copies[0].ApplicationProperties)
+	}
+}
+
+func TestAnActionChecksTheIDAtItsPosition(t *testing.T) {
+	v := visit(t, false)
+	v.Bury("emails", consoletest.Letter{ID: "before", Reason: "Broken"})
+	own := v.await(v.await("/functions/Emails/dead", "before").link("before"), "Delete…")
+	planned := v.await(v.post("/functions/Emails/delete", own.fields("actions")...).path, "Delete 1 dead letter?")
+	_ = v.Bus.Close()
+	v.StartBusAgain()
+	v.Bury("emails", consoletest.Letter{ID: "after", Reason: "Broken"})
+	v.await("/functions/Emails/dead", "after")
+
+	v.confirm(planned, "Delete 1", "after, which is there now, is left alone")
+	for _, action := range []string{"delete", "resubmit"} {
+		v.await(v.post("/functions/Emails/"+action, own.fields("actions")...).path, "Nothing was", `with the id "before" at 1`)
+	}
+	v.get(own.link("Edit")).assert(http.StatusNotFound, "there is another now")
+	v.post(own.link("Edit"), "body", "typed", "properties", "{}").assert(http.StatusNotFound, "Nothing was changed", "typed")
+	v.post("/functions/Emails/dead/1/body?id=before").assert(http.StatusNotFound)
+	v.post("/functions/Emails/download", own.fields("actions")...).assert(http.StatusNotFound)
+	v.await(own.path, "The message was not found").assertLacks("after")
+	v.assertHolds("emails/$DeadLetterQueue", "after")
+}
+
+func TestAnyIDCanBeOpenedAndDeleted(t *testing.T) {
+	v := visit(t, false)
+	ids := []string{"..", "a/b?c=d&e#f", "12:30 +1", "two\nlines", "Müller%20"}
+	for _, id := range ids {
+		v.Bury("emails", consoletest.Letter{ID: id, Reason: "Broken"})
+	}
+	for _, id := range ids {
+		own := v.await(v.await("/functions/Emails/dead", terminal.Line(id)).link(terminal.Line(id)), "Delete…").assertLacks("has moved")
+		v.confirm(v.post("/functions/Emails/delete", own.fields("actions")...), "Delete 1", "Deleted 1 of 1")
+	}
+	v.assertHolds("emails/$DeadLetterQueue")
+}
+
+func TestADownloadCanBeRestored(t *testing.T) {
+	v := visit(t, false)
+	placed := time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC)
+	v.Bury("emails", consoletest.Letter{ID: "email-1", Body: "tea", Reason: "Broken", Properties: map[string]any{"placed": placed}})
+	v.await("/functions/Emails/dead", "email-1", "sbfunc dlq restore Emails-dead-letters.jsonl --dir "+v.Where.Dir)
+	file := v.post("/functions/Emails/download", "all", "1")
+	v.confirm(v.post("/functions/Emails/delete", "all", "1"), "Delete 1", "Deleted 1 of 1")
+
+	backups, err := messages.ReadSaved(strings.NewReader(file.body), "", nil)
+	if err != nil || len(backups) != 1 {
+		t.Fatalf("the download has %d backups (error %v): %s", len(backups), err, file.body)
+	}
+	target, err := backups[0].Open(v.Where)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer target.Close()
+	plan, err := target.PlanRestore(t.Context(), backups[0], messages.Resubmission{}, nil)
+	if err == nil {
+		_, err = plan.Run(t.Context(), messages.RunOptions{NoSave: true})
+	}
+	restored := v.Peek("emails")
+	if err != nil || len(restored) != 1 {
+		t.Fatalf("restored %d messages (error %v), want 1", len(restored), err)
+	}
+	if at, _ := restored[0].ApplicationProperties["placed"].(time.Time); !at.Equal(placed) || string(restored[0].Body) != "tea" {
+		t.Errorf("restored %q with %#v", restored[0].Body, restored[0].ApplicationProperties)
+	}
+}
+
+func TestSendWarnsWhereATypedIDMayBeDropped(t *testing.T) {
+	const warning = "is accepted and dropped"
+	v := visit(t, false)
+	v.AddFunction("Payments", localbus.Queue{Name: "payments", RequiresDuplicateDetection: true})
+	send := func(function, id string) answer {
+		return v.await(v.post("/functions/"+function+"/send", "BrokerProperties.MessageId", id).path, "The message was sent")
+	}
+	send("Payments", "payment-1").assert(http.StatusOK, warning)
+	send("Payments", "").assertLacks(warning)
+	send("Emails", "email-1").assertLacks(warning)
 }
 
 func TestSend(t *testing.T) {

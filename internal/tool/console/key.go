@@ -1,14 +1,15 @@
 package console
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
 	"strconv"
-	"strings"
 
+	"github.com/sbfunc/sbfunc/internal/envelopes"
 	"github.com/sbfunc/sbfunc/internal/tool/messages"
-	"github.com/sbfunc/sbfunc/internal/tool/terminal"
+	"github.com/sbfunc/sbfunc/reply"
 )
 
 // A key names a group of dead letters. It follows from their text alone, so a link
@@ -21,12 +22,25 @@ func keyOf(text string) key {
 }
 
 // reasonKey is the key of a reason as a row shows it and a link names it, in any letter case.
-func reasonKey(shown string) key { return keyOf(strings.ToLower(terminal.Line(shown))) }
+func reasonKey(shown string) key { return keyOf(messages.ReasonKey(shown)) }
 
 func shownReason(m *messages.Message) string { return shorten(m.Reason, longestText) }
 
 // similarity is equal for the dead letters of one reason that belong in one group.
-func similarity(m *messages.Message) string { return pattern(m.Description) }
+func similarity(m *messages.Message) string {
+	if m.Reason == reply.ReasonUnknownType {
+		return cmp.Or(typeOf(m), pattern(m.Description))
+	}
+	return pattern(m.Description)
+}
+
+// typeOf prefers the type that the router saw, which an app may read from a property of its own.
+func typeOf(m *messages.Message) string {
+	if m.Reason == reply.ReasonUnknownType {
+		return cmp.Or(envelopes.UnroutedType(m.Description), m.Type())
+	}
+	return m.Type()
+}
 
 func (k key) String() string { return fmt.Sprintf("%016x", uint64(k)) }
 

@@ -12,55 +12,7 @@ import (
 	"github.com/sbfunc/sbfunc/internal/tool/messages"
 )
 
-const (
-	longestID, longestText = 128, 200
-	maxLongPatterns        = 1000 // in one listing
-)
-
-// A row is what a list shows of a message. It has no body, and its texts are short.
-type row struct {
-	function *function // nil for a reply
-	entity   unique.Handle[string]
-	reason   unique.Handle[string]
-	pattern  unique.Handle[string] // of its whole description
-
-	Position        messages.Position
-	State           messages.State
-	ID, Description string
-	Sent, Due       time.Time
-	Attempts        int
-
-	reasonKey, errorKey key
-}
-
-func newRow(f *function, m *messages.Message) *row {
-	similar := similarity(m)
-	return &row{
-		function: f, entity: unique.Make(m.Entity.String()), reason: unique.Make(shownReason(m)), pattern: unique.Make(similar),
-		Position: m.Position, State: m.State, ID: shorten(m.MessageID, longestID), Description: shorten(firstLine(m.Description), longestText),
-		Sent: m.EnqueuedTime, Due: m.Due, Attempts: int(m.Attempts),
-		reasonKey: reasonKey(shownReason(m)), errorKey: keyOf(similar),
-	}
-}
-
-func (r *row) Entity() string { return r.entity.Value() }
-func (r *row) Reason() string { return r.reason.Value() }
-
-// URL returns the message's page, or "" for a reply, which has none.
-func (r *row) URL() string {
-	if r.function == nil {
-		return ""
-	}
-	return r.function.Path + "/" + listOf(r.State) + "/" + r.Position.String()
-}
-
-// listOf returns the tab that lists the messages in a state.
-func listOf(state messages.State) string {
-	if state == messages.Dead || state == messages.Retrying {
-		return string(state)
-	}
-	return "waiting"
-}
+const maxLongPatterns = 1000 // in one listing
 
 // A source is what a listing reads.
 type source struct {
@@ -71,11 +23,20 @@ type source struct {
 	live bool
 	// afresh has a person wait for a new reading, and never see the last.
 	afresh bool
+	// urgent sources do not wait for other readings to end.
+	urgent bool
 	rows   reader
 }
 
 // A reader may go on after an error.
-type reader func(context.Context, messages.Notifier) iter.Seq2[*row, error]
+type reader func(context.Context, reading) iter.Seq2[*row, error]
+
+// A reading is what a reader is given each time.
+type reading struct {
+	before  []*row // what the last reading found
+	notify  messages.Notifier
+	partial func() // says that some messages may be missing
+}
 
 // A listing is one reading of a source, which pages can show while it goes on.
 type listing struct {
@@ -117,12 +78,18 @@ func (l *listing) now() snapshot {
 	return l.snapshot
 }
 
-func (l *listing) read(ctx context.Context, from source) {
-	notify := func(note string) {
-		l.update(func(s *snapshot) { s.Notes, s.Partial = append(slices.Clip(s.Notes), note), true })
-	}
+func (l *listing) note(text string) {
+	l.update(func(s *snapshot) {
+		if !slices.Contains(s.Notes, text) {
+			s.Notes = append(slices.Clip(s.Notes), text)
+		}
+	})
+}
+
+func (l *listing) read(ctx context.Context, from source, before []*row) {
+	partial := func() { l.update(func(s *snapshot) { s.Partial = true }) }
 	long := map[key]bool{}
-	for r, err := range from.rows(ctx, notify) {
+	for r, err := range from.rows(ctx, reading{before, l.note, partial}) {
 		// The large groups are among the first, and only their titles need a long pattern whole.
 		if r != nil && len(r.pattern.Value()) > longestText && !long[r.errorKey] {
 			if len(long) < maxLongPatterns {

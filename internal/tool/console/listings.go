@@ -73,12 +73,12 @@ func (ls *listings) keep(id key, from source, isPoll bool) (k *kept, started *li
 		ls.drop(id)
 	}
 	if k = ls.kept[id]; k == nil {
-		started = ls.start(from, timing{began: now})
+		started = ls.start(from, timing{began: now}, nil)
 		k = &kept{function: from.function, shown: started}
 		k.abandon = time.AfterFunc(readFor, func() { ls.forget(func(other *kept) bool { return other == k }) })
 		ls.kept[id] = k
 	} else if last := k.shown.now(); k.next == nil && last.isStale(from, isPoll, now) {
-		started = ls.start(from, last.next(now))
+		started = ls.start(from, last.next(now), last.Rows)
 		k.next = started
 	}
 	k.seen = time.Now()
@@ -108,14 +108,17 @@ func (s snapshot) isStale(from source, isPoll bool, now time.Time) bool {
 	}
 }
 
-func (ls *listings) start(from source, t timing) *listing {
-	l := &listing{snapshot: snapshot{timing: t}}
+func (ls *listings) start(from source, t timing, before []*row) *listing {
+	l, turns := &listing{snapshot: snapshot{timing: t}}, ls.turns
+	if from.urgent {
+		turns = make(chan struct{}, 1)
+	}
 	l.task = ls.work.start(func(ctx context.Context) {
 		select {
-		case ls.turns <- struct{}{}:
+		case turns <- struct{}{}:
 			l.update(func(s *snapshot) { s.began = ls.work.now() })
-			l.read(ctx, from)
-			<-ls.turns
+			l.read(ctx, from, before)
+			<-turns
 		case <-ctx.Done():
 		}
 		l.update(func(s *snapshot) { s.ended, s.Stopped = ls.work.now(), ctx.Err() != nil })

@@ -32,11 +32,16 @@ type list struct {
 	All     *group // of dead letters
 }
 
+// CanSkip reports whether any of the rows on this page can be skipped.
+func (l *list) CanSkip() bool {
+	return slices.ContainsFunc(l.Shown, func(r *row) bool { return r.CanSkip })
+}
+
 func newList(r request, s snapshot, rows []*row) *list {
 	number, _ := strconv.Atoi(r.Form.Get("page"))
 	pages := (len(rows) + pageSize - 1) / pageSize
 	number = max(1, min(number, pages))
-	l := &list{snapshot: s, Choice: choiceOf(r.Form).without("seq"), Total: len(rows)}
+	l := &list{snapshot: s, Choice: choiceOf(r.Form).without("ref"), Total: len(rows)}
 	l.First, l.Last = (number-1)*pageSize+1, min(number*pageSize, len(rows))
 	l.Shown = rows[l.First-1 : l.Last]
 
@@ -75,9 +80,9 @@ func (c *Console) listPage(r request, template, tab, title string, l *list) *pag
 
 // scan reads the rows of a query, up to a message of which past, if given, is true.
 func scan(f *function, query messages.Query, past func(*messages.Message) bool) reader {
-	return func(ctx context.Context, notify messages.Notifier) iter.Seq2[*row, error] {
+	return func(ctx context.Context, this reading) iter.Seq2[*row, error] {
 		query := query
-		query.Notify = notify
+		query.Notify, query.Partial = this.notify, this.partial
 		return func(yield func(*row, error) bool) {
 			for m, err := range f.Scan(ctx, query) {
 				if err != nil {
@@ -91,12 +96,12 @@ func scan(f *function, query messages.Query, past func(*messages.Message) bool) 
 }
 
 func (c *Console) deadLetters(r request) (*page, error) {
-	f, chosen := r.function, choiceOf(r.Form).without("seq")
+	f, chosen := r.function, choiceOf(r.Form).without("ref")
 	query := messages.Query{DeadLetters: true, Filter: messages.Filter{Match: chosen.Search()}}
 	s := c.listings.view(source{function: f, name: "dead " + chosen.Search(), limit: maxRows, live: query.Match == "", rows: scan(f, query, nil)}, r.isPoll())
 	rows := chosen.groupOf(s.Rows)
 	if chosen.NewestFirst() {
-		rows = slices.SortedFunc(slices.Values(rows), func(a, b *row) int { return cmp.Or(b.Sent.Compare(a.Sent), b.Position.Compare(a.Position)) })
+		rows = slices.SortedFunc(slices.Values(rows), func(a, b *row) int { return cmp.Or(b.Sent.Compare(a.Sent), b.Position().Compare(a.Position())) })
 	}
 	l := newList(r, s, rows)
 	l.All = groupRows(f, s.Rows, chosen)
@@ -137,7 +142,11 @@ func search(functions []*function, id string) reader {
 	for _, f := range functions {
 		targets = append(targets, f.Target)
 	}
-	return func(ctx context.Context, notify messages.Notifier) iter.Seq2[*row, error] {
+	return func(ctx context.Context, this reading) iter.Seq2[*row, error] {
+		notify := func(note string) { // which is how Find says that it left something out
+			this.notify(note)
+			this.partial()
+		}
 		return func(yield func(*row, error) bool) {
 			for found, err := range messages.Find(ctx, targets, id, notify) {
 				var r *row

@@ -1,22 +1,24 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"github.com/sbfunc/sbfunc/internal/tool/messages"
+	"github.com/sbfunc/sbfunc/internal/tool/terminal"
 )
 
 const (
-	// The overview shows a function's largest reasons, among its first dead letters.
-	overviewReasons, overviewSample = 3, 1000
+	// The overview shows a function's largest reasons, among the first dead letters of each of its queues.
+	overviewReasons, overviewSample = 3, 500
 	// reasonsLife is how long they are kept while the count stays the same.
 	reasonsLife = time.Minute
 )
 
 // reasons are the largest groups of a function's dead letters.
 type reasons struct {
-	All     *group
+	All     group
 	Partial bool           // All has only some of the dead letters
 	of      messages.Count // the count for which they were read
 }
@@ -58,16 +60,16 @@ func (c *Console) overview(request) (*page, error) {
 }
 
 func readReasons(ctx context.Context, f *function, dead messages.Count) (reasons, error) {
-	var rows []*row
-	for m, err := range f.Scan(ctx, messages.Query{DeadLetters: true}) {
-		if err != nil {
-			return reasons{}, err
-		}
-		if rows = append(rows, newRow(f, m)); len(rows) == overviewSample {
-			break
+	status, err := f.Status(ctx, messages.StatusOptions{Reasons: true, Sample: overviewSample})
+	found := reasons{of: dead}
+	for i, reason := range status.Reasons {
+		shown, n := terminal.Line(shorten(reason.Reason, longestText)), int(reason.N)
+		found.All.Count, found.Partial = found.All.Count+n, reason.AtLeast
+		if i < overviewReasons {
+			found.All.Groups = append(found.All.Groups, &group{Title: cmp.Or(shown, noReason), Count: n, URL: choice{"reason": {shown}}.In(f)})
+		} else {
+			found.All.Rest += n
 		}
 	}
-	all := groupRows(f, rows, choice{})
-	all.keepLargest(overviewReasons)
-	return reasons{All: all, Partial: int64(len(rows)) < dead.N, of: dead}, nil
+	return found, err
 }

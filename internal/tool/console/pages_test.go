@@ -26,12 +26,12 @@ func TestWhatIsWhere(t *testing.T) {
 
 	v.await("/", "Retrying 1", "Dead 3", "Waiting 1", "no retry queue")
 	dead := v.await(ordersPage+"/dead", "All 3 dead letters")
-	v.get(dead.link("order-3")).assert(http.StatusOK, "orders-retry/$DeadLetterQueue", "number r1")
+	v.await(dead.link("order-3"), "orders-retry/$DeadLetterQueue", "number r1")
 	retrying := v.await(ordersPage+"/retrying", "order-4", "the shop is down", "in 2 days", "1–1 of 1")
-	v.get(retrying.link("order-4")).assert(http.StatusOK, "Attempts3", "Next attemptin 2 days", "the shop is down")
+	v.await(retrying.link("order-4"), "Attempts3", "Next attemptin 2 days", "the shop is down")
 	v.await(ordersPage+"/waiting", "order-5", "1–1 of 1")
 	found := v.await("/find?id=order-4", "order-5", "retrying", "1–2 of 2")
-	v.get(found.link("order-5")).assert(http.StatusOK, "CorrelationIdorder-4")
+	v.await(found.link("order-5"), "CorrelationIdorder-4")
 	v.await("/find?id=order-6", "No message has this id")
 	v.await("/functions/Emails/dead", "No dead letters")
 }
@@ -129,11 +129,11 @@ func TestOneMessage(t *testing.T) {
 		consoletest.Letter{ID: "json", Body: `{"n":12345678901234567890.10}`, Reason: "Broken", Properties: map[string]any{"size": int32(7), "gift": true}},
 		consoletest.Letter{ID: "binary", Body: large, Reason: "Broken"},
 	)
-	v.get(ordersPage+"/dead/1").assert(http.StatusOK, `{ "n": 12345678901234567890.10 }`, "size int327", "gift booltrue")
-	v.get(ordersPage+"/dead/1?view=text").assert(http.StatusOK, `{"n":12345678901234567890.10}`)
-	v.get(ordersPage+"/dead/1?view=hex").assert(http.StatusOK, "7b 22 6e 22")
-	v.get(ordersPage+"/dead/2").assert(http.StatusOK, "ff ff ff", "the first 32 KB of 40 KB")
-	if v.post(ordersPage+"/dead/2/body").body != large {
+	v.await(ordersPage+"/dead/1", `{ "n": 12345678901234567890.10 }`, "size int327", "gift booltrue")
+	v.await(ordersPage+"/dead/1?view=text", `{"n":12345678901234567890.10}`)
+	v.await(ordersPage+"/dead/1?view=hex", "7b 22 6e 22")
+	v.await(ordersPage+"/dead/2", "ff ff ff", "the first 32 KB of 40 KB")
+	if v.post(ordersPage+"/dead/2/body?id=binary").body != large {
 		t.Error("the saved body is not the exact bytes")
 	}
 }
@@ -144,13 +144,13 @@ func TestSaysWhenTheBusIsAwayAndRecovers(t *testing.T) {
 	v.await(ordersPage+"/dead", "before-1")
 	_ = v.Bus.Close()
 	v.await(ordersPage+"/dead", "Cannot read from the bus", "The messages cannot be read")
-	v.get(ordersPage+"/dead/1").assert(http.StatusBadGateway, "This page keeps trying")
+	v.await(ordersPage+"/dead/1", "Dead letters of Orders").assert(http.StatusBadGateway)
 
 	v.StartBusAgain()
 	v.Bury("orders", consoletest.Letters(2, 1, "after-%d", "Broken", "fault %d")...)
 	v.await(ordersPage+"/dead", "after-2")
 	v.watchUntil("/", "the warning to go", func(a answer) bool { return !strings.Contains(a.text(), "Cannot read") })
-	v.confirm(v.post(ordersPage+"/delete", "seq", "1"), "Delete 1 dead letter?", "Deleted 1 of 1")
+	v.confirm(v.post(ordersPage+"/delete", "ref", "1:after-1"), "Delete 1 dead letter?", "Deleted 1 of 1")
 	v.assertHolds(deadOrders, "after-2")
 }
 

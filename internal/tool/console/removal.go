@@ -17,18 +17,49 @@ const (
 	planLife = 15 * time.Minute
 	// sampleSize is how many of the chosen dead letters a confirmation shows.
 	sampleSize = 5
+	// maxTaken is how many of those that it took a job names. The saved file has all.
+	maxTaken = 200
 )
 
-// A removal is the part of a report that is about resubmitting or deleting.
+// A verb is how a page words an action that removes dead letters.
+type verb struct{ Doing, Did, Done string }
+
+var removalVerbs = map[string]verb{
+	"Resubmit": {"Resubmitting", "Resubmitted", "resubmitted"},
+	"Delete":   {"Deleting", "Deleted", "deleted"},
+	"Skip":     {"Skipping", "Skipped", "skipped"},
+}
+
+// A removal is the part of a report that is about resubmitting, skipping or deleting.
 type removal struct {
+	Verb   verb
 	Back   string // the list that it was chosen from
-	Edited bool
+	Editor string // the page that it came from, if it is an edit
 	Sample []*row
 	// Progress.Total grows while the plan is made.
 	messages.Progress
 	Destination string
+	Changes     []change
 	Warnings    []string
 	SaveFolder  string
+	Replaced    bool // by a later edit
+	Taken       []taken
+}
+
+// A taken is a dead letter that a job has removed. Its URL follows it, unless it was deleted.
+type taken struct{ ID, URL string }
+
+// FirstTaken returns as many as Activity has room for.
+func (r removal) FirstTaken() []taken { return r.Taken[:min(len(r.Taken), sampleSize)] }
+
+// Beyond returns how many were taken beyond the given ones.
+func (r removal) Beyond(shown []taken) int { return max(r.Done-len(shown), 0) }
+
+func newRemoval(r request, action string, from choice) report {
+	return report{
+		press: r.press(), Action: action, Function: r.function, Stage: planning,
+		Removal: removal{Verb: removalVerbs[action], Back: from.without("ref").In(r.function)},
+	}
 }
 
 // A planner makes a plan, and calls visit with each dead letter that it chooses.
@@ -40,36 +71,47 @@ func (c *Console) planDelete(r request) (*page, error) {
 		return nil, err
 	}
 	f := r.function
-	first := report{press: r.press(), Action: "Delete", Function: f, Removal: removal{Back: from.without("seq").In(f)}}
-	return r.redirect(c.startRemoval(first, func(ctx context.Context, visit func(*messages.Message) error) (*messages.Plan, error) {
+	return r.redirect(c.startRemoval(newRemoval(r, "Delete", from), func(ctx context.Context, visit func(*messages.Message) error) (*messages.Plan, error) {
 		return f.PlanDelete(ctx, filter, visit)
 	}).URL())
 }
 
-func (c *Console) planResubmit(r request) (*page, error) {
-	from, filter, err := chosen(r)
-	if err != nil {
-		return nil, err
+// planResubmit also serves Skip, which sends copies that the handler does not run.
+func (c *Console) planResubmit(action string) route {
+	return func(r request) (*page, error) {
+		from, filter, err := chosen(r)
+		if err != nil {
+			return nil, err
+		}
+		return r.redirect(c.resubmit(newRemoval(r, action, from), messages.Resubmission{Filter: filter, Skip: action == "Skip"}).URL())
 	}
-	return r.redirect(c.resubmit(r, from, messages.Resubmission{Filter: filter}).URL())
 }
 
-func (c *Console) resubmit(r request, from choice, resubmission messages.Resubmission) report {
-	f := r.function
-	first := report{press: r.press(), Action: "Resubmit", Function: f, Removal: removal{Back: from.without("seq").In(f), Edited: resubmission.Change != nil}}
-	resubmission.AllSubscribers = true // the confirmation asks
+// resubmit turns each consent that a command takes as a flag into a warning, which the confirmation has a person accept.
+func (c *Console) resubmit(first report, resubmission messages.Resubmission) report {
+	f := first.Function
+	resubmission.AllSubscribers = true
 	return c.startRemoval(first, func(ctx context.Context, visit func(*messages.Message) error) (*messages.Plan, error) {
-		plan, err := f.PlanResubmit(ctx, resubmission, visit)
-		if e := f.Entity(); err == nil && e.Subscription != "" && plan.Destination == e.Name {
+		var repeats []string
+		plan, err := f.PlanResubmit(ctx, resubmission, func(m *messages.Message) error {
+			if messages.WorkWasDone(m.Reason) && !resubmission.Skip {
+				repeats = m.Warnings()
+			}
+			return visit(m)
+		})
+		if err != nil {
+			return nil, err
+		}
+		plan.Warnings = append(plan.Warnings, repeats...)
+		if e := f.Entity(); e.Subscription != "" && plan.Destination == e.Name {
 			plan.Warnings = append(plan.Warnings, fmt.Sprintf("The copies go to the topic %s, so every subscriber gets them, not only %s.", e.Name, e.Subscription))
 		}
-		return plan, err
+		return plan, nil
 	})
 }
 
 // startRemoval makes a plan, has a person confirm it, and carries it out.
 func (c *Console) startRemoval(first report, makePlan planner) report {
-	first.Stage = planning
 	return c.jobs.start(first, func(ctx context.Context, j *job) error {
 		plan, err := j.plan(ctx, makePlan)
 		if err != nil || plan.Count == 0 {
@@ -89,10 +131,10 @@ func (c *Console) startRemoval(first report, makePlan planner) report {
 		defer c.changed(f)
 		j.enter(running)
 		show := func(p messages.Progress) { j.update(func(r *report) { r.Removal.Progress = p }) }
-		progress, err := plan.Run(ctx, messages.RunOptions{Rate: rate, Progress: show, Notify: j.note})
+		progress, err := plan.Run(ctx, messages.RunOptions{Rate: rate, Progress: show, Took: j.took, Notify: j.note})
 		if show(progress); c.options.Notify != nil && progress.SavedTo != "" {
-			c.options.Notify(fmt.Sprintf("%s: %d of %s of %s on %s, saved in %s",
-				first.Action, progress.Done, messages.Plural(progress.Total, "dead letter"), f.Name, f.Namespace(), progress.SavedTo))
+			c.options.Notify(fmt.Sprintf("%s: %d of %s of %s on %s, saved in %s. To send them again: %s",
+				first.Action, progress.Done, messages.Plural(progress.Total, "dead letter"), f.Name, f.Namespace(), progress.SavedTo, progress.Undo))
 		}
 		return err
 	})
@@ -115,9 +157,25 @@ func (j *job) plan(ctx context.Context, makePlan planner) (*messages.Plan, error
 		return nil, err
 	}
 	j.update(func(r *report) {
-		r.Removal.Destination, r.Removal.Warnings, r.Removal.SaveFolder, r.Notes = plan.Destination, plan.Warnings, folder, plan.Notes
+		r.Removal.Destination, r.Removal.Warnings, r.Removal.SaveFolder, r.Notes = plan.Destination, plan.Warnings, folder, distinct(plan.Notes)
+		for _, d := range plan.Differences {
+			r.Removal.Changes = append(r.Removal.Changes, changeOf(d))
+		}
 	})
 	return plan, nil
+}
+
+func (j *job) took(ref messages.Ref) {
+	j.update(func(r *report) {
+		if len(r.Removal.Taken) == maxTaken {
+			return
+		}
+		one := taken{ID: shorten(ref.ID, longestID)}
+		if r.Action != "Delete" && one.ID == ref.ID {
+			one.URL = r.Function.messageURL("dead", ref, "")
+		}
+		r.Removal.Taken = append(r.Removal.Taken, one)
+	})
 }
 
 // ask returns the rate that came with the confirmation.
@@ -143,7 +201,7 @@ func (c *Console) confirmJob(r request) (*page, error) {
 	var rate float64
 	if text := r.PostForm.Get("rate"); text != "" {
 		if rate, err = strconv.ParseFloat(text, 64); err != nil || rate <= 0 || math.IsNaN(rate) {
-			return nil, refuse(http.StatusBadRequest, "The rate %.20q is not a positive number. Go back and correct it, or leave it empty for no limit.", text)
+			return nil, refuse(http.StatusBadRequest, "The rate %.20q is not a positive number. Go back and correct it, or leave it empty.", text)
 		}
 	}
 	j.update(func(r *report) {

@@ -66,7 +66,8 @@ func (c *Console) handler() http.Handler {
 		"POST /functions/{function}/send":                 c.writable(c.send),
 		"GET /functions/{function}/dead/{position}/edit":  c.writable(c.editForm),
 		"POST /functions/{function}/dead/{position}/edit": c.writable(c.edit),
-		"POST /functions/{function}/resubmit":             c.writable(c.planResubmit),
+		"POST /functions/{function}/resubmit":             c.writable(c.planResubmit("Resubmit")),
+		"POST /functions/{function}/skip":                 c.writable(c.planResubmit("Skip")),
 		"POST /functions/{function}/delete":               c.writable(c.planDelete),
 		"POST /jobs/{j}/confirm":                          c.writable(c.confirmJob),
 		"POST /jobs/{j}/cancel":                           c.writable(c.cancelJob),
@@ -146,7 +147,7 @@ func errorPage(r request, err error) *page {
 			p.Title = "Not found"
 		}
 	case errors.Is(err, messages.ErrNoMessage):
-		p.Title, p.status = "The message is gone", http.StatusNotFound
+		p.Title, p.status = "The message was not found", http.StatusNotFound
 	default:
 		p.Title, p.status, p.Live = "Cannot read from the bus", http.StatusBadGateway, r.Method == http.MethodGet
 	}

@@ -45,7 +45,7 @@ type exchange struct {
 	reply *reply.Response
 }
 
-func (e exchange) Reply() body { return showBody(string(e.reply.Body), string(e.reply.Body), "") }
+func (e exchange) Reply() body { return excerptOf(string(e.reply.Body), string(e.reply.Body)).in("") }
 
 func (e exchange) ReplyProperties() []messages.Property {
 	all := []messages.Property{{Name: "ContentType", Value: e.reply.ContentType}, {Name: "Label", Value: e.reply.Label}}
@@ -85,9 +85,15 @@ func (c *Console) send(r request) (*page, error) {
 		return sendPage(f, form, err), nil
 	}
 	first := report{press: r.press(), Action: "Send", Function: f, Stage: running, Exchange: exchange{MessageID: *m.MessageID, form: form}}
+	warn := func(ctx context.Context, j *job) {
+		if strings.TrimSpace(form.Get(trigger.MessageID)) != "" {
+			j.note(f.DuplicateWarning(ctx))
+		}
+	}
 	if !form.Has("call") {
-		return r.redirect(c.jobs.start(first, func(ctx context.Context, _ *job) error {
+		return r.redirect(c.jobs.start(first, func(ctx context.Context, j *job) error {
 			defer f.status.outdate()
+			warn(ctx, j)
 			return f.Send(ctx, m)
 		}).URL())
 	}
@@ -99,6 +105,7 @@ func (c *Console) send(r request) (*page, error) {
 	first.Action = "Call"
 	return r.redirect(c.jobs.start(first, func(ctx context.Context, j *job) error {
 		defer f.status.outdate()
+		warn(ctx, j)
 		response, err := f.Call(ctx, m, "", timeout)
 		failure, _ := errors.AsType[*reply.Error](err)
 		j.update(func(r *report) {

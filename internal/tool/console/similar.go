@@ -84,11 +84,7 @@ func differing(text string, others []string) string {
 	}
 	var forks []int
 	for _, other := range others {
-		same := 0
-		for same < min(len(text), len(other)) && text[same] == other[same] {
-			same++
-		}
-		if other != text && same > lead {
+		if same := sharedStart(text, other); other != text && same > lead {
 			forks = append(forks, same)
 		}
 	}

@@ -108,7 +108,7 @@ func FuzzMessageText(f *testing.F) {
 		if short := shorten(text, 10); len(short) > 10+len(" … ") || utf8.ValidString(text) && !utf8.ValidString(short) {
 			t.Errorf("shorten(%q) = %q", text, short)
 		}
-		shown := showBody(text, text, "")
+		shown := excerptOf(text, text).in("")
 		var want bytes.Buffer
 		isPlain := !strings.ContainsFunc(text, func(r rune) bool { return r > '~' }) && !strings.Contains(text, `\u`) && !strings.Contains(text, `\/`) &&
 			strings.Count(text, "[")+strings.Count(text, "{") <= 16

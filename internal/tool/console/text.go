@@ -94,6 +94,8 @@ var onThePage = strings.NewReplacer(
 	"raise --timeout", "wait longer",
 	"look at sbfunc dlq list", "look at its dead letters",
 	": see sbfunc dlq list", "",
+	"is busy, so this waits for it", "has been busy, so this has had to wait", // a page shows it afterwards too
+	"--skip is", "skipping is",
 )
 
 // advice returns an error or a note of package messages for the page.
@@ -114,11 +116,7 @@ func shorten(text string, limit int) string {
 	if len(text) <= limit {
 		return strings.Clone(text)
 	}
-	tail := len(text) - limit/2
-	for tail < len(text) && !utf8.RuneStart(text[tail]) {
-		tail++
-	}
-	return head(text, limit/2) + " … " + text[tail:]
+	return head(text, limit/2) + " … " + tail(text, limit/2)
 }
 
 // head returns up to limit bytes of text, and cuts no character in two.
@@ -126,8 +124,17 @@ func head(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
-	for back := 1; back < utf8.UTFMax && !utf8.RuneStart(text[limit]); back++ {
+	for back := 1; back < utf8.UTFMax && limit > 0 && !utf8.RuneStart(text[limit]); back++ {
 		limit--
 	}
 	return text[:limit]
+}
+
+// tail is [head] for the end of text.
+func tail(text string, limit int) string {
+	from := max(len(text)-limit, 0)
+	for from > 0 && from < len(text) && !utf8.RuneStart(text[from]) {
+		from++
+	}
+	return text[from:]
 }

@@ -1,6 +1,7 @@
 package consoletest
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -17,8 +18,24 @@ import (
 type Letter struct {
 	ID, Body            string
 	Reason, Description string
-	ContentType         string
+	ContentType, Label  string
+	Session             string
 	Properties          map[string]any
+}
+
+func (l Letter) message() *azservicebus.Message {
+	m := &azservicebus.Message{MessageID: &l.ID, Body: []byte(l.Body), ContentType: &l.ContentType, ApplicationProperties: l.Properties}
+	if l.Label != "" {
+		m.Subject = &l.Label
+	}
+	if l.Session != "" {
+		m.SessionID = &l.Session
+	}
+	return m
+}
+
+func (l Letter) verdict() *azservicebus.DeadLetterOptions {
+	return &azservicebus.DeadLetterOptions{Reason: &l.Reason, ErrorDescription: &l.Description}
 }
 
 // Letters returns n dead letters. The id and the description are formats for a number, which counts from first.
@@ -52,28 +69,64 @@ func (r *Rig) Bury(path string, letters ...Letter) {
 	receiver, err := servicebus.NewReceiver(r.Client, entity)
 	must(r.t, err)
 	defer receiver.Close(r.t.Context())
-	for chunk := range slices.Chunk(letters, 500) {
+	for chunk := range slices.Chunk(letters, 200) {
 		ctx, byID := r.context(), map[string]Letter{}
-		var messages []*azservicebus.Message
 		for _, l := range chunk {
 			byID[l.ID] = l
-			messages = append(messages, &azservicebus.Message{MessageID: &l.ID, Body: []byte(l.Body), ContentType: &l.ContentType, ApplicationProperties: l.Properties})
 		}
-		r.Send(entity.Name, messages...)
+		r.sendBatch(entity.Name, chunk)
 		var calls errgroup.Group
 		for left := len(chunk); left > 0; {
 			received, err := receiver.ReceiveMessages(ctx, left, nil)
 			must(r.t, err)
 			left -= len(received)
 			for _, m := range received {
-				l := byID[m.MessageID]
-				calls.Go(func() error {
-					return receiver.DeadLetterMessage(ctx, m, &azservicebus.DeadLetterOptions{Reason: &l.Reason, ErrorDescription: &l.Description})
-				})
+				calls.Go(func() error { return receiver.DeadLetterMessage(ctx, m, byID[m.MessageID].verdict()) })
 			}
 		}
 		must(r.t, calls.Wait())
 	}
+}
+
+func (r *Rig) sendBatch(name string, letters []Letter) {
+	r.t.Helper()
+	ctx := r.context()
+	sender, err := r.Client.NewSender(name, nil)
+	must(r.t, err)
+	defer sender.Close(ctx)
+	batch, err := sender.NewMessageBatch(ctx, nil)
+	must(r.t, err)
+	for _, l := range letters {
+		must(r.t, batch.AddMessage(l.message(), nil))
+	}
+	must(r.t, sender.SendMessageBatch(ctx, batch, nil))
+}
+
+// BuryInSession is [Rig.Bury] for a queue that requires sessions.
+func (r *Rig) BuryInSession(queue string, letters ...Letter) {
+	r.t.Helper()
+	for _, l := range letters {
+		ctx := r.context()
+		r.Send(queue, l.message())
+		session, err := r.Client.AcceptSessionForQueue(ctx, queue, l.Session, nil)
+		must(r.t, err)
+		received, err := session.ReceiveMessages(ctx, 1, nil)
+		must(r.t, err)
+		must(r.t, session.DeadLetterMessage(ctx, received[0], l.verdict()))
+		must(r.t, session.Close(ctx))
+	}
+}
+
+// Deliver receives a queue's next message, and has settle settle it.
+func (r *Rig) Deliver(queue string, settle func(context.Context, *azservicebus.Receiver, *azservicebus.ReceivedMessage) error) {
+	r.t.Helper()
+	ctx := r.context()
+	receiver, err := r.Client.NewReceiverForQueue(queue, nil)
+	must(r.t, err)
+	defer receiver.Close(ctx)
+	received, err := receiver.ReceiveMessages(ctx, 1, nil)
+	must(r.t, err)
+	must(r.t, settle(ctx, receiver, received[0]))
 }
 
 // Retry has a message of Orders wait in its retry queue.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -52,8 +53,9 @@ type Rig struct {
 	Client        *azservicebus.Client
 	LastNote      atomic.Value // what the console last said on the terminal
 
-	t     testing.TB
-	ahead atomic.Int64 // the console's clock, in nanoseconds
+	t        testing.TB
+	entities localbus.Config
+	ahead    atomic.Int64 // the console's clock, in nanoseconds
 }
 
 // Start also points the user's cache folder at a temporary one, so its tests cannot be parallel.
@@ -63,13 +65,11 @@ func Start(t testing.TB, readOnly bool) *Rig {
 	for _, name := range []string{"XDG_CACHE_HOME", "HOME", "LocalAppData"} {
 		t.Setenv(name, cache)
 	}
-	r := &Rig{t: t}
+	r := &Rig{t: t, entities: entities}
 	r.Bus, r.Client = bustest.Start(t, entities)
 	r.Where = messages.Where{Dir: t.TempDir(), Connection: r.Bus.ConnectionString()}
 	for name, text := range appFiles {
-		path := filepath.Join(r.Where.Dir, name)
-		must(t, os.MkdirAll(filepath.Dir(path), 0o755))
-		must(t, os.WriteFile(path, []byte(text), 0o644))
+		r.write(name, text)
 	}
 
 	var err error
@@ -84,13 +84,30 @@ func Start(t testing.TB, readOnly bool) *Rig {
 	return r
 }
 
+// AddFunction gives the bus a queue, and the app a function that listens on it.
+func (r *Rig) AddFunction(name string, queue localbus.Queue) {
+	r.t.Helper()
+	r.entities.Queues = append(slices.Clip(r.entities.Queues), queue)
+	_, err := r.Bus.Apply(r.entities)
+	must(r.t, err)
+	r.write(name+"/function.json", trigger(fmt.Sprintf(`"queueName": %q, "isSessionsEnabled": %t`, queue.Name, queue.RequiresSession)))
+	must(r.t, r.Load(r.Where))
+}
+
+func (r *Rig) write(name, text string) {
+	r.t.Helper()
+	path := filepath.Join(r.Where.Dir, name)
+	must(r.t, os.MkdirAll(filepath.Dir(path), 0o755))
+	must(r.t, os.WriteFile(path, []byte(text), 0o644))
+}
+
 // Advance moves the console's clock on, so that what it has read grows old.
 func (r *Rig) Advance(d time.Duration) { r.ahead.Add(int64(d)) }
 
 // StartBusAgain starts an empty bus at the address of the one that the test has closed.
 func (r *Rig) StartBusAgain() {
 	r.t.Helper()
-	bus, err := localbus.Start(entities, localbus.Options{AMQPAddr: r.Bus.AMQPAddr()})
+	bus, err := localbus.Start(r.entities, localbus.Options{AMQPAddr: r.Bus.AMQPAddr()})
 	must(r.t, err)
 	r.t.Cleanup(func() { _ = bus.Close() })
 	r.Bus, r.Client = bus, bustest.Connect(r.t, bus, nil)

@@ -170,7 +170,7 @@ async function keepCurrent() {
   }
 }
 
-const boxes = () => all("input[name=seq][type=checkbox]");
+const boxes = () => all("input[name=ref][type=checkbox]");
 
 function showSelection() {
   if (!byId("selected")) return;
@@ -197,7 +197,7 @@ const shortcuts = {
   "/": () => (byId("search") ?? byId("find")).focus(),
   j: () => moveBy(1),
   k: () => moveBy(-1),
-  x: () => document.activeElement.closest("tr")?.querySelector("input[name=seq]")?.click(),
+  x: () => document.activeElement.closest("tr")?.querySelector("input[name=ref]")?.click(),
 };
 
 function press(event) {
@@ -233,8 +233,8 @@ addEventListener("DOMContentLoaded", () => {
   if (url.searchParams.has("token")) {
     if ("poll" in document.body.dataset) localStorage.token = url.searchParams.get("token");
     url.searchParams.delete("token");
-    history.replaceState(null, "", url);
   }
+  history.replaceState(null, "", url); // after which Back and a reload do not post a form again
   if (byId("gate")) keepGate(byId("gate"));
   else if ("poll" in document.body.dataset) start();
 });
