@@ -9,14 +9,17 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
 	"github.com/chromedp/chromedp"
 
+	"github.com/sbfunc/sbfunc/internal/envelopes"
 	"github.com/sbfunc/sbfunc/internal/message"
 	"github.com/sbfunc/sbfunc/internal/tool/console/consoletest"
+	"github.com/sbfunc/sbfunc/internal/tool/localbus"
 )
 
 var screenshots = flag.String("screenshots", "", "write a picture of each page to this `folder`")
@@ -48,6 +51,16 @@ func badNight(t *testing.T) *consoletest.Rig {
 	}
 	rig.Bury("orders-retry", letters...)
 	rig.Bury("events/Subscriptions/billing", consoletest.Letters(2, 77, "invoice-%d", "Rejected", "invoice %d has no VAT number")...)
+	for i, kind := range []string{"com.shop.refunded", "com.shop.refunded", "com.shop.paid.v2"} {
+		rig.Bury("events/Subscriptions/billing", consoletest.Letter{
+			ID: fmt.Sprint("event-", i+1), Reason: message.UnknownType, Description: envelopes.Unrouted([]string{kind}, []string{"com.shop.paid"}).Error(),
+		})
+	}
+	rig.AddFunction("Steps", localbus.Queue{Name: "steps", RequiresSession: true})
+	rig.BuryInSession("steps",
+		consoletest.Letter{ID: "pay-1041", Label: "Pay", Session: "order-1041", Body: "{}", Reason: message.SendFailed, Description: `send to "receipts": there is no such queue`},
+		consoletest.Letter{ID: "ship-1041", Label: "Ship", Session: "order-1041", Body: "{}", Reason: "SessionHalted", Description: "the session waits for pay-1041"},
+	)
 	for i := range 7 {
 		rig.Retry(fmt.Sprint("order-", 4100+i), int64(2+i%3), time.Now().Add(time.Duration(10+7*i)*time.Minute), "the payment service answered 503 Service Unavailable")
 	}
@@ -82,6 +95,19 @@ func TestEveryPageFitsAndIsLabelled(t *testing.T) {
 	visit("hex", "7b 22 6f")
 	b.follow("Edit and resubmit")
 	visit("edit", "Properties, as JSON")
+	b.fill("body", strings.ReplaceAll(value[string](b, `document.querySelector("[name=body]").value`), "gin", "tea"))
+	b.until(`((field) => (field.value = field.value.replace("eu-north", "eu-west").replace("true", '"yes"')))(document.querySelector("[name=properties]"))`)
+	b.follow("Resubmit…")
+	visit("change", "with your changes?")
+	b.open("/functions/Steps/dead")
+	visit("session", "All 2 dead letters")
+	b.follow("pay-1041")
+	visit("finished", "The process succeeded")
+	b.follow("Skip…")
+	visit("skip", "Skip 1 dead letter?")
+	b.open("/functions/Billing/dead")
+	visit("types", "com.shop.refunded")
+	b.follow("Orders")
 	b.follow("Retrying")
 	visit("retrying", "order-4106")
 	b.follow("Send")

@@ -3,6 +3,7 @@
 package browser
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -132,7 +133,7 @@ func TestTicksAndTypingStayWhileTheListChanges(t *testing.T) {
 	other.follow("Delete…")
 	other.follow("Delete 1 dead letter")
 	other.see("Deleted 1 of 1")
-	b.until(`!document.getElementById("row-1") && document.getElementById("row-4")`)
+	b.until(`!document.getElementById("row-1-order-1") && document.getElementById("row-4-order-4")`)
 	b.until(`document.activeElement.value === "half typed"`)
 
 	b.see("2 selected")
@@ -162,6 +163,73 @@ func TestSearchAndEditWithTheKeyboardAlone(t *testing.T) {
 	if copies := rig.Peek("orders-retry"); len(copies) != 1 || string(copies[0].Body) != `{"sku": "rum"}` {
 		t.Errorf("the retry queue holds %+v", copies)
 	}
+}
+
+func TestTheEditorKeepsWhatWasTyped(t *testing.T) {
+	const typed = `{"sku": "rum"}`
+	rig := withOrders(t, 1)
+	b := signIn(t, rig, deadLetters+"/1")
+	assertKept := func() {
+		t.Helper()
+		b.until(fmt.Sprintf(`document.querySelector("[name=body]")?.value === %q`, typed))
+	}
+	b.follow("Edit and resubmit")
+	b.fill("body", `{"sku": rum}`)
+	b.follow("Resubmit…")
+	b.see("the body is not JSON")
+	b.fill("body", typed)
+	b.follow("Resubmit…")
+	b.see("with your changes?")
+	b.back() // to the answer to a form
+	assertKept()
+
+	b.follow("Resubmit…")
+	b.follow("Back to the editor")
+	assertKept()
+	b.follow("Cancel")
+	b.follow("Edit and resubmit")
+	assertKept()
+
+	_ = rig.Bus.Close()
+	b.follow("Resubmit…")
+	b.see("Nothing was changed")
+	assertKept()
+	b.do(chromedp.Reload())
+	b.see("Dead letters of Orders")
+	rig.StartBusAgain()
+	rig.Bury("orders", consoletest.Letters(1, 1, "order-%d", "Broken", "order %d timed out")...)
+	assertKept()
+
+	b.see("This is what you typed earlier")
+	b.follow("Start over")
+	b.until(`document.querySelector("[name=body]")?.value.includes("tea")`)
+}
+
+func TestATickDoesNotPassToAnotherMessageAtItsPosition(t *testing.T) {
+	rig := withOrders(t, 1)
+	b := signIn(t, rig, deadLetters)
+	b.see("order-1")
+	b.shortcuts("jx")
+	b.see("1 selected")
+	// The page must not see the bus away, which would clear its list.
+	b.until(`Object.defineProperty(document, "hidden", {value: true, configurable: true}) && !("busy" in document.body.dataset)`)
+	_ = rig.Bus.Close()
+	rig.StartBusAgain()
+	rig.Bury("orders", consoletest.Letters(1, 1, "later-%d", "Broken", "order %d timed out")...)
+	b.until(`delete document.hidden`)
+	b.see("later-1")
+	b.until(`!document.querySelector(":checked")`)
+}
+
+func TestAnOpenMessageIsFollowed(t *testing.T) {
+	rig := withOrders(t, 1)
+	b, other := signIn(t, rig, deadLetters), signIn(t, rig, deadLetters)
+	b.follow("order-1")
+	b.see("order-1 dead")
+	other.follow("Resubmit…")
+	other.follow("Resubmit 1 dead letter")
+	b.see("order-1 retrying", "The message has moved")
+	b.until(`document.querySelector(".tabs [aria-current]").innerText.startsWith("Retrying") && !` + control("Delete…"))
 }
 
 func TestCallShowsTheReplyWhenItComes(t *testing.T) {
