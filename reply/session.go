@@ -85,8 +85,12 @@ func (s *session) remove(call *call) {
 
 // retire gives the session no more calls. It ends with those that it has.
 func (s *session) retire() {
-	s.client.shared = slices.DeleteFunc(s.client.shared, func(other *session) bool { return other == s })
+	s.unshare()
 	s.scheduleEnd()
+}
+
+func (s *session) unshare() {
+	s.client.shared = slices.DeleteFunc(s.client.shared, func(other *session) bool { return other == s })
 }
 
 func (s *session) scheduleEnd() {
@@ -103,7 +107,7 @@ func (s *session) endIfUnused() {
 	s.client.mu.Lock()
 	defer s.client.mu.Unlock()
 	if len(s.waiting) == 0 {
-		s.retire()
+		s.unshare()
 		s.unused.Stop()
 		s.stop()
 	}
