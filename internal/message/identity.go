@@ -22,6 +22,8 @@ type Identity struct {
 	MessageID string `json:"messageId"`
 	// SequenceNumber is the one with which it first arrived. It keeps a session's dead letters in order.
 	SequenceNumber int64 `json:"sequenceNumber,omitzero"`
+	// Uncorrelated says that it first arrived with no CorrelationId, so the one that it has is a resubmit's.
+	Uncorrelated bool `json:"uncorrelated,omitzero"`
 	// Revision changes with each edit, and the ids of its sends and its reply with it.
 	Revision string `json:"revision,omitzero"`
 	// Skip takes the message off a halted session's list, without running it.

@@ -53,6 +53,7 @@ func (d *delivery) identifyingValue() string {
 	case name == "" || d.Lease == nil:
 	case name == trigger.MessageID: // a resubmit may have another
 		return d.keys.identity.MessageID
+	case name == trigger.CorrelationID && d.keys.identity.Uncorrelated:
 	case name == envelopes.IDKey: // never a sender's own property of that name
 		return d.incoming.Identity()
 	default:

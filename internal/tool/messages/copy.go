@@ -94,6 +94,7 @@ func freshCopies(m *Message, identity message.Identity, original *draft, to stri
 		bare.Properties.MessageID = short[:min(max(len(m.MessageID), shortest), len(short))]
 	}
 	if p := full.Properties; p.CorrelationID == nil || p.CorrelationID == "" {
+		identity.Uncorrelated = true
 		// What a reply to the first request would have carried.
 		if p.CorrelationID = m.MessageID; m.stored.MessageID == "" {
 			p.CorrelationID = value(m.stored.RawAMQPMessage.Properties).MessageID

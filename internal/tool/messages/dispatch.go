@@ -40,6 +40,7 @@ func (r *resubmitter) makeCopies(ctx context.Context, each *removal, noSave bool
 	if err != nil {
 		return err
 	}
+	r.warnOfNewKey(m, &each.edit)
 	each.copies = r.copies(m, original, each.edit)
 	if id, edited := original.Properties.MessageID.(string); edited {
 		if err := r.useEditedID(each, id, noSave); err != nil {

@@ -2,6 +2,8 @@ package messages
 
 import (
 	"cmp"
+	"fmt"
+	"slices"
 
 	"github.com/sbfunc/sbfunc/internal/app"
 	"github.com/sbfunc/sbfunc/internal/message"
@@ -30,6 +32,15 @@ func (r *resubmitter) identityOfCopy(m *Message, e edit) message.Identity {
 	}
 	id.Revision, id.Skip = e.revision(id.Revision), r.Skip
 	return id
+}
+
+// warnOfNewKey is for the one edit that can make a message new work.
+func (r *resubmitter) warnOfNewKey(m *Message, e *edit) {
+	name := r.target.function.IdentifyBy
+	if r.To == "" && slices.ContainsFunc(e.differences, func(d Difference) bool { return d.Name == name }) {
+		e.warnings = append(e.warnings, fmt.Sprintf(
+			"The change alters the %s of %s, which SBFUNC_IDENTIFY_BY names, so its copy may have another idempotency key and repeat work that was done.", name, m.MessageID))
+	}
 }
 
 // OriginalID returns the MessageId of the first request, if this message is a resubmitted copy with a new one.

@@ -74,6 +74,9 @@ func (r *resubmitter) retryCopy(m *Message, id message.Identity, original *draft
 	if edited, ok := d.Properties.MessageID.(string); ok {
 		retry.MessageID = edited
 	}
+	if id.Uncorrelated && d.Properties.CorrelationID == id.MessageID { // an earlier resubmit's, and the original had none
+		d.Properties.CorrelationID = nil
+	}
 	retry.SessionID, retry.Decoded = value(d.Properties.GroupID), false
 	retry.PartitionKey, _ = d.MessageAnnotations[partitionKey].(string)
 	retry.Numbers = slices.DeleteFunc(slices.Clone(retry.Numbers), func(name string) bool {
