@@ -152,7 +152,7 @@ func TestSearchAndEditWithTheKeyboardAlone(t *testing.T) {
 	b.see("1 dead letter with “order-2”")
 	b.shortcuts("j")
 	b.press(kb.Enter)
-	b.until(control("Edit and resubmit") + `?.focus() ?? document.activeElement.href?.endsWith("/edit")`)
+	b.until(control("Edit and resubmit") + `?.focus() ?? document.activeElement.pathname?.endsWith("/edit")`)
 	b.press(kb.Enter)
 	b.fill("body", `{"sku": gin}`+kb.Tab+kb.Tab+kb.Enter)
 	b.see("the body is not JSON")

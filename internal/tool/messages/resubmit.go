@@ -129,7 +129,7 @@ func (r *resubmitter) explainPlan(p *Plan, found findings) {
 		p.Notes = append(p.Notes, fmt.Sprintf("Skipping %s of reason %s, whose work was done. To run it again with the same idempotency key, add --reason %[2]s", letters(int(done.N)), done.Reason))
 	}
 	if r.Skip && p.Count > 0 {
-		p.Warnings = append(p.Warnings, fmt.Sprintf("The process will never run for %s, and each session goes on without them.", letters(p.Count)))
+		p.Warnings = append(p.Warnings, fmt.Sprintf("The process will never run for %s. A halted session goes on without what is skipped.", letters(p.Count)))
 	}
 	if found.converted > 0 {
 		p.Notes = append(p.Notes, fmt.Sprintf("The AMQP value body of %s becomes a data body, which the host can deliver.", letters(found.converted)))
