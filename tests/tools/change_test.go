@@ -4,12 +4,9 @@ package tools_test
 
 import (
 	"bytes"
-	"io"
-	"net"
 	"os"
 	"regexp"
 	"slices"
-	"sync"
 	"testing"
 	"time"
 
@@ -127,39 +124,4 @@ func TestEditAsEditorsSave(t *testing.T) {
 	if got := d.bookkeeping(d.Peek(retries)[0]); got.MessageID != "a" {
 		t.Errorf("the copy stands for %q", got.MessageID)
 	}
-}
-
-// The transform stands for anything slow, such as thousands of dead letters to pass.
-func TestLocksAreRenewedWhileTheWorkGoesOn(t *testing.T) {
-	d := newDesk(t)
-	d.fail("brief", "ProcessFailed", "passed", "chosen")
-	renewed := sync.OnceFunc(func() { stack.WriteFile(t, d.dir, "renewed", "") })
-	flags := d.serve(func(client net.Conn) {
-		d.relay(io.TeeReader(client, writerFunc(func(p []byte) {
-			if bytes.Contains(p, []byte("renew-lock")) {
-				renewed()
-			}
-		})), client)
-	})
-	d.resubmit(slices.Concat(flags, []string{"-e", "brief", "--id", "chosen", "--transform", "until [ -e renewed ]; do sleep 0.2; done; cat"})...).succeeds("Resubmitted 1")
-	d.wantBodies("brief", "chosen")
-}
-
-func TestTwoResubmitsSayWhatHappened(t *testing.T) {
-	d := newDesk(t)
-	d.fail(orders, "ProcessFailed", "a")
-	d.addRetryQueue()
-	d.Send(retries, withIDs("b")...)
-	d.bury(retries, 1, "InvalidRetry", "")
-
-	// The first has planned both, and waits on a, while the second takes b.
-	first := d.resubmit("--all", "--transform", "touch planned; until [ -e second ]; do sleep 0.2; done; cat").start()
-	stack.Await(t, "the plan", func() bool {
-		_, err := os.Stat(d.dir + "/planned")
-		return err == nil
-	})
-	d.resubmit("--id", "b").succeeds("Resubmitted 1")
-	stack.WriteFile(t, d.dir, "second", "")
-	first.succeeds("Resubmitted 1 dead letter", "removed 1 of the 2 meanwhile")
-	d.wantBodies(retries, "b", "a")
 }

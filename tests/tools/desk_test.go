@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -17,6 +18,7 @@ import (
 	"github.com/sbfunc/sbfunc/internal/app"
 	"github.com/sbfunc/sbfunc/internal/servicebus"
 	"github.com/sbfunc/sbfunc/internal/servicebus/legible"
+	"github.com/sbfunc/sbfunc/internal/tool/cli"
 	"github.com/sbfunc/sbfunc/internal/tool/localbus"
 	"github.com/sbfunc/sbfunc/internal/tool/localbus/broker"
 	"github.com/sbfunc/sbfunc/tests/internal/stack"
@@ -51,9 +53,11 @@ var entities = localbus.Config{
 // A desk is an operator's: an app folder, and a bus whose every event the test sees.
 type desk struct {
 	*stack.Bus
-	t     *testing.T
-	local *localbus.Bus
-	dir   string
+	t         *testing.T
+	local     *localbus.Bus
+	dir       string
+	machine   stack.Machine
+	simulated bool
 
 	mu     sync.Mutex
 	events []broker.Event
@@ -62,15 +66,31 @@ type desk struct {
 
 func newDesk(t *testing.T) *desk {
 	t.Parallel()
-	d := &desk{t: t, dir: t.TempDir()}
+	return deskOn(t, stack.Real)
+}
+
+// simulate is for a test that waits. Its commands run inside this program, where the clock jumps
+// ahead whenever everything waits. They cannot be signalled, and have no environment of their own.
+func simulate(t *testing.T, test func(*testing.T, *desk)) {
+	t.Parallel()
+	stack.Simulate(t, func(t *testing.T, m stack.Machine) {
+		d := deskOn(t, m)
+		d.simulated = true
+		test(t, d)
+	})
+}
+
+func deskOn(t *testing.T, m stack.Machine) *desk {
+	d := &desk{t: t, dir: t.TempDir(), machine: m}
 	var err error
-	d.local, err = localbus.Start(entities, localbus.Options{Observer: d.observe})
+	d.local, err = localbus.Start(entities, localbus.Options{Listen: m.Listen, Observer: d.observe})
 	d.check(err)
 	t.Cleanup(func() { _ = d.local.Close() })
 	d.Bus = stack.Connect(t, d.local.ConnectionString())
 	// The test reads what the tool can.
 	connection, err := app.ParseConnection("Bus", d.ConnectionString)
 	d.check(err)
+	connection.Dial = m.Dial
 	d.Client, err = servicebus.NewClient(connection, &azservicebus.ClientOptions{NewWebSocketConn: legible.Dial(connection)})
 	d.check(err)
 	t.Cleanup(func() { _ = d.Client.Close(context.Background()) })
@@ -200,15 +220,30 @@ type run struct {
 	*exec.Cmd
 	t              *testing.T
 	stdout, stderr strings.Builder
+	simulation     func() (exitCode int) // takes the place of Cmd
 }
 
 func (d *desk) command(args ...string) *run {
+	if d.simulated {
+		return d.simulatedCommand(args)
+	}
 	r := &run{Cmd: stack.Command(d.t, args...), t: d.t}
 	r.Dir, r.Stdout, r.Stderr = d.dir, &r.stdout, &r.stderr
 	r.Env = append(r.Env, "TMPDIR="+d.dir, "VISUAL=")
 	// Dead letters are saved in the cache folder. A running sbfunc dev is found there too, so its tests share the user's.
 	if d.local != nil {
 		r.Env = append(r.Env, "XDG_CACHE_HOME="+d.dir, "HOME="+d.dir, "LocalAppData="+d.dir)
+	}
+	return r
+}
+
+func (d *desk) simulatedCommand(args []string) *run {
+	if args[0] == "dlq" && (args[1] == "resubmit" || args[1] == "delete") {
+		args = append(args, "--save", filepath.Join(d.t.TempDir(), "saved.jsonl"))
+	}
+	r := &run{Cmd: &exec.Cmd{Args: slices.Concat([]string{"sbfunc"}, args, []string{"--dir", d.dir}), Stdin: strings.NewReader("")}, t: d.t}
+	r.simulation = func() int {
+		return cli.Invocation{Args: r.Args[1:], Stdin: r.Stdin, Stdout: &r.stdout, Stderr: &r.stderr, Dial: d.machine.Dial}.Run(d.t.Context())
 	}
 	return r
 }
@@ -220,6 +255,12 @@ func (r *run) input(text string) *run {
 
 func (r *run) start() *run {
 	r.t.Helper()
+	if r.simulation != nil {
+		exited, run := make(chan int, 1), r.simulation
+		go func() { exited <- run() }()
+		r.simulation = func() int { return <-exited }
+		return r
+	}
 	if err := r.Start(); err != nil {
 		r.t.Fatal(err)
 	}
@@ -227,14 +268,22 @@ func (r *run) start() *run {
 	return r
 }
 
-func (r *run) exits(want int) {
+func (r *run) wait() (exitCode int) {
 	r.t.Helper()
+	if r.simulation != nil {
+		return r.simulation()
+	}
 	if r.Process == nil {
 		r.start()
 	}
 	defer time.AfterFunc(stack.Patience, func() { _ = r.Process.Kill() }).Stop()
 	_ = r.Wait()
-	if got := r.ProcessState.ExitCode(); got != want {
+	return r.ProcessState.ExitCode()
+}
+
+func (r *run) exits(want int) {
+	r.t.Helper()
+	if got := r.wait(); got != want {
 		r.t.Fatalf("%.300q exited with %d, want %d\n%.2000s\n%s", r.Args[1:], got, want, &r.stdout, &r.stderr)
 	}
 }

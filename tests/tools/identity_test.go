@@ -24,6 +24,7 @@ func TestAKeyLastsThroughEveryWayBack(t *testing.T) {
 	d := newDesk(t)
 	d.fail(orders, "ProcessFailed", "gin")
 	first := d.identity(orders, d.Peek(deadOrders)[0])
+	first.Uncorrelated = true
 
 	revisions := []string{""}
 	for _, change := range []string{"cat", "sed s/gin/rum/", "cat", "sed s/rum/gin/"} {
@@ -52,8 +53,22 @@ func TestAKeyLastsThroughEveryWayBack(t *testing.T) {
 	d.bury(orders, 1, "ProcessFailed", "")
 	d.addRetryQueue()
 	d.resubmit("--all").succeeds()
-	if got := d.bookkeeping(d.Peek(retries)[0]); got.Key != first.Key || got.MessageID != "gin" || got.Revision != revisions[4] {
-		t.Errorf("through the retry queue it is %+v, and was %+v", got, first)
+	copied := d.Peek(retries)[0]
+	if got := d.bookkeeping(copied); got.Key != first.Key || got.MessageID != "gin" || got.Revision != revisions[4] || copied.CorrelationID != nil {
+		t.Errorf("through the retry queue it is %+v with the CorrelationId %v, and was %+v", got, copied.CorrelationID, first)
+	}
+}
+
+func TestAnEditOfTheIdentifyingPropertyIsWarnedOf(t *testing.T) {
+	d := newDesk(t)
+	d.setSettings("SBFUNC_IDENTIFY_BY=order")
+	d.Send(orders, &azservicebus.Message{MessageID: new("a"), ApplicationProperties: map[string]any{"order": "first", "region": "north"}})
+	for transform, warns := range map[string]bool{"sed s/first/second/": true, "sed s/north/south/": false} {
+		d.bury(orders, 1, "ProcessFailed", "")
+		r := d.resubmit("--all", "--transform", transform)
+		if r.succeeds(); strings.Contains(r.stderr.String(), "may have another idempotency key") != warns {
+			t.Errorf("after %q it says: %s", transform, &r.stderr)
+		}
 	}
 }
 
@@ -187,9 +202,10 @@ func TestAnEditKeepsTypesAndJSON(t *testing.T) {
 }
 
 func TestFindPassesOverAReplyTopic(t *testing.T) {
-	d := newDesk(t)
-	d.setSettings("SBFUNC_REPLY=true", "SBFUNC_DEFAULT_REPLY_QUEUE=events")
-	d.Send(orders, withIDs("a")...)
-	d.command("find", "a").succeeds("active", "events is a topic")
-	d.command("find", "A").fails("must be exact")
+	simulate(t, func(t *testing.T, d *desk) {
+		d.setSettings("SBFUNC_REPLY=true", "SBFUNC_DEFAULT_REPLY_QUEUE=events")
+		d.Send(orders, withIDs("a")...)
+		d.command("find", "a").succeeds("active", "events is a topic")
+		d.command("find", "A").fails("must be exact")
+	})
 }

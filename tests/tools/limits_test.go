@@ -2,6 +2,8 @@ package tools_test
 
 import (
 	"fmt"
+	"io"
+	"net"
 	"slices"
 	"strings"
 	"testing"
@@ -78,25 +80,68 @@ func TestEachLineKeepsItsSchedule(t *testing.T) {
 }
 
 func TestTheToolsWaitForABusyNamespace(t *testing.T) {
-	d := newDesk(t)
-	d.local.LimitCredits(100)
-	bodies := numbered("m", 150)
-	d.command("send", "--jsonl", "-").input(jsonLines(bodies...)).succeeds("Sent 150")
-	if got := d.arrivals(orders); !slices.Equal(got, bodies) {
-		t.Errorf("the queue got %q", got)
-	}
-	d.command("peek").succeeds("Listed 150")
+	simulate(t, func(t *testing.T, d *desk) {
+		d.local.LimitCredits(100)
+		bodies := numbered("m", 150)
+		d.command("send", "--jsonl", "-").input(jsonLines(bodies...)).succeeds("Sent 150")
+		if got := d.arrivals(orders); !slices.Equal(got, bodies) {
+			t.Errorf("the queue got %q", got)
+		}
+		d.command("peek").succeeds("Listed 150")
+
+		d.local.Throttle(true)
+		start := time.Now()
+		r := d.command("peek")
+		r.fails("busy")
+		r.mentions(r.stderr.String(), []string{"so this waits for it"})
+		if waited := time.Since(start); waited < 2*time.Minute {
+			t.Errorf("it gave up after %s", waited)
+		}
+	})
 }
 
 func TestAScanKeepsToItsShare(t *testing.T) {
-	d := newDesk(t)
-	d.Send(orders, withIDs(numbered("m", 80)...)...)
-	before, start := d.local.Usage().Credits, time.Now()
-	d.command("peek", "--max-ops", "40").succeeds("Listed 80")
-	// The first second's share may go at once. Load can only make it slower.
-	if spent, took := d.local.Usage().Credits-before, time.Since(start); float64(spent) > 40*(1+took.Seconds()) {
-		t.Errorf("it spent %d operations in %s", spent, took)
-	}
+	simulate(t, func(t *testing.T, d *desk) {
+		d.Send(orders, withIDs(numbered("m", 80)...)...)
+		before, start := d.local.Usage().Credits, time.Now()
+		d.command("peek", "--max-ops", "40").succeeds("Listed 80")
+		// The first second's share may go at once.
+		if spent, took := d.local.Usage().Credits-before, time.Since(start); float64(spent) > 40*(1+took.Seconds()) {
+			t.Errorf("it spent %d operations in %s", spent, took)
+		}
+	})
+}
+
+func TestAResubmitPaysNoRoundTripForEachDeadLetter(t *testing.T) {
+	simulate(t, func(t *testing.T, d *desk) {
+		const roundTrip = 10 * time.Millisecond
+		distant := d.serve(func(client net.Conn) { d.relay(client, delayed(client, roundTrip)) })
+		roundTrips := func(letters int) int {
+			d.doom(letters)
+			start := time.Now()
+			d.resubmit(append(distant, "--all", "-e", "doomed", "--to", "other")...).succeeds(fmt.Sprint("Resubmitted ", letters))
+			return int(time.Since(start) / roundTrip)
+		}
+		one, many := roundTrips(1), roundTrips(501)
+		if t.Logf("one took %d round trips, and 501 took %d", one, many); many-one > 50 {
+			t.Error("500 more dead letters took over 50 more round trips")
+		}
+	})
+}
+
+// delayed passes each write on after a delay, and holds up no later one.
+func delayed(to io.Writer, delay time.Duration) io.Writer {
+	earlier := make(chan struct{})
+	close(earlier)
+	return writerFunc(func(p []byte) {
+		chunk, turn, done := slices.Clone(p), earlier, make(chan struct{})
+		earlier = done
+		time.AfterFunc(delay, func() {
+			<-turn
+			_, _ = to.Write(chunk)
+			close(done)
+		})
+	})
 }
 
 // doom makes n dead letters quickly. The last has the id "last".
@@ -112,13 +157,14 @@ func TestADeepSweepIsAnnounced(t *testing.T) {
 }
 
 func TestADetachIsReported(t *testing.T) {
-	d := newDesk(t)
-	d.doom(60)
-	d.local.LimitUnsettled(20)
-	r := d.resubmit("-e", "doomed", "--id", "last", "--to", "other")
-	r.succeeds("was detached while it held", "Resubmitted 1")
-	d.wantBodies("other", "last")
-	if left := len(d.Peek(stack.DeadLetters("doomed"))); left != 59 {
-		t.Errorf("%d dead letters are left", left)
-	}
+	simulate(t, func(t *testing.T, d *desk) {
+		d.doom(60)
+		d.local.LimitUnsettled(20)
+		r := d.resubmit("-e", "doomed", "--id", "last", "--to", "other")
+		r.succeeds("was detached while it held", "Resubmitted 1")
+		d.wantBodies("other", "last")
+		if left := len(d.Peek(stack.DeadLetters("doomed"))); left != 59 {
+			t.Errorf("%d dead letters are left", left)
+		}
+	})
 }

@@ -43,24 +43,25 @@ func TestPeekPagesAndChangesNothing(t *testing.T) {
 }
 
 func TestPeekSessions(t *testing.T) {
-	d := newDesk(t)
-	messages := withIDs("a1", "b1", "a2")
-	for _, m := range messages {
-		m.SessionID = new(string(m.Body[:1]))
-	}
-	d.Send("sessions", messages...)
-	d.Send("events", messages...)
-	for _, entity := range []string{"sessions", "events/subscriptions/billing"} {
-		all := d.command("peek", "-e", entity).succeeds("requires sessions")
-		one := d.command("peek", "-e", entity, "--session", "b").succeeds()
-		if got := slices.Concat(column(all, 1), column(one, 1)); !slices.Equal(got, []string{"a1", "a2", "b1", "b1"}) {
-			t.Errorf("%s: got %v", entity, got)
+	simulate(t, func(t *testing.T, d *desk) {
+		messages := withIDs("a1", "b1", "a2")
+		for _, m := range messages {
+			m.SessionID = new(string(m.Body[:1]))
 		}
-	}
-	if m := d.ReceiveInSession("sessions", "a"); m.DeliveryCount != 1 {
-		t.Errorf("after a peek, the delivery count is %d", m.DeliveryCount)
-	}
-	d.command("peek", "-e", "events").fails("subscriptions")
+		d.Send("sessions", messages...)
+		d.Send("events", messages...)
+		for _, entity := range []string{"sessions", "events/subscriptions/billing"} {
+			all := d.command("peek", "-e", entity).succeeds("requires sessions")
+			one := d.command("peek", "-e", entity, "--session", "b").succeeds()
+			if got := slices.Concat(column(all, 1), column(one, 1)); !slices.Equal(got, []string{"a1", "a2", "b1", "b1"}) {
+				t.Errorf("%s: got %v", entity, got)
+			}
+		}
+		if m := d.ReceiveInSession("sessions", "a"); m.DeliveryCount != 1 {
+			t.Errorf("after a peek, the delivery count is %d", m.DeliveryCount)
+		}
+		d.command("peek", "-e", "events").fails("subscriptions")
+	})
 }
 
 func TestDeadLetterTableAndHints(t *testing.T) {

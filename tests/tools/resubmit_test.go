@@ -179,13 +179,42 @@ func TestResubmitOutlastsItsLocks(t *testing.T) {
 	}
 }
 
+// The rate stands for anything slow, such as thousands of dead letters to pass.
+func TestLocksAreRenewedWhileTheWorkGoesOn(t *testing.T) {
+	simulate(t, func(t *testing.T, d *desk) {
+		d.fail("brief", "ProcessFailed", "passed", "a", "b")
+		d.resubmit("-e", "brief", "--seq", "2-3", "--rate", "0.02").succeeds("Resubmitted 2")
+		d.wantBodies("brief", "a", "b")
+		if lost := d.happened(broker.LockExpired, stack.DeadLetters("brief")); len(lost) > 0 {
+			t.Errorf("%d locks ended", len(lost))
+		}
+	})
+}
+
+func TestTwoResubmitsSayWhatHappened(t *testing.T) {
+	simulate(t, func(t *testing.T, d *desk) {
+		d.fail(orders, "ProcessFailed", "a", "b")
+		d.addRetryQueue()
+		d.Send(retries, withIDs("c")...)
+		d.bury(retries, 1, "InvalidRetry", "")
+
+		// The first has planned all three, and waits for the turn of b, while the second takes c.
+		first := d.resubmit("--all", "--rate", "0.1").start()
+		time.Sleep(5 * time.Second)
+		d.resubmit("--id", "c").succeeds("Resubmitted 1")
+		first.succeeds("Resubmitted 2 dead letters", "removed 1 of the 3 meanwhile")
+		d.wantBodies(retries, "a", "c", "b")
+	})
+}
+
 func TestResubmitEndsWhenAnotherHoldsADeadLetter(t *testing.T) {
-	d := newDesk(t)
-	d.fail(orders, "ProcessFailed", "held", "free")
-	_, err := d.receiver(deadOrders).ReceiveMessages(d.context(), 1, nil)
-	d.check(err)
-	d.resubmit("--all").fails("resubmitted 1 of 2", "another receiver has locked")
-	d.AssertHolds(deadOrders, "held")
+	simulate(t, func(t *testing.T, d *desk) {
+		d.fail(orders, "ProcessFailed", "held", "free")
+		_, err := d.receiver(deadOrders).ReceiveMessages(d.context(), 1, nil)
+		d.check(err)
+		d.resubmit("--all").fails("resubmitted 1 of 2", "another receiver has locked")
+		d.AssertHolds(deadOrders, "held")
+	})
 }
 
 // signalAtCopy resubmits all, and signals the command when the bus has the nth copy and has not yet said so.

@@ -124,18 +124,19 @@ func TestValueBodies(t *testing.T) {
 }
 
 func TestRate(t *testing.T) {
-	d := newDesk(t)
-	d.fail(orders, "ProcessFailed", numbered("m", 8)...)
-	d.resubmit("--all", "--rate", "0").fails("--rate", "positive")
-	d.resubmit("--all", "--rate", "NaN").fails("--rate", "positive")
-	for _, r := range []*run{d.resubmit("--seq", "1-4", "--rate", "4"), d.delete("--all", "--yes", "--rate", "4")} {
-		start := time.Now()
-		r.succeeds("4 dead letters")
-		if took := time.Since(start); took < 750*time.Millisecond { // load can only make it longer
-			t.Errorf("%q took %s", r.Args[1:], took)
+	simulate(t, func(t *testing.T, d *desk) {
+		d.fail(orders, "ProcessFailed", numbered("m", 8)...)
+		d.resubmit("--all", "--rate", "0").fails("--rate", "positive")
+		d.resubmit("--all", "--rate", "NaN").fails("--rate", "positive")
+		for _, r := range []*run{d.resubmit("--seq", "1-4", "--rate", "4"), d.delete("--all", "--yes", "--rate", "4")} {
+			start := time.Now()
+			r.succeeds("4 dead letters")
+			if took := time.Since(start); took != 750*time.Millisecond {
+				t.Errorf("%q took %s", r.Args[1:], took)
+			}
 		}
-	}
-	if removed := d.happened(broker.Completed, deadOrders); len(removed) != 8 {
-		t.Errorf("%d were removed", len(removed))
-	}
+		if removed := d.happened(broker.Completed, deadOrders); len(removed) != 8 {
+			t.Errorf("%d were removed", len(removed))
+		}
+	})
 }

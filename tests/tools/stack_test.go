@@ -1,12 +1,14 @@
 package tools_test
 
 import (
+	"path/filepath"
 	"testing"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
 
 	"github.com/sbfunc/sbfunc/tests/fixture/script"
 	"github.com/sbfunc/sbfunc/tests/internal/stack"
+	"github.com/sbfunc/sbfunc/trigger"
 )
 
 // A caller whose request fails, and is then resubmitted, with a real handler behind the local host.
@@ -33,7 +35,13 @@ func TestWithARunningFunction(t *testing.T) {
 }
 
 func TestADepositIsPaidOnceAndItsCorrectionIsHeard(t *testing.T) {
-	for name, retryQueue := range map[string]string{"back to its queue": "", "through a retry queue": retries} {
+	t.Parallel()
+	for name, c := range map[string]struct{ retryQueue, identifyBy string }{
+		"back to its queue":     {},
+		"through a retry queue": {retryQueue: retries},
+		// The deposit has no CorrelationId, and its copies have one.
+		"identified by correlation": {identifyBy: trigger.CorrelationID},
+	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			bank := stack.App{
@@ -43,11 +51,11 @@ func TestADepositIsPaidOnceAndItsCorrectionIsHeard(t *testing.T) {
 					{Path: "ledger", Properties: map[string]any{"RequiresDuplicateDetection": true}},
 					{Path: "receipts", Sessions: true},
 				},
-				Settings: map[string]string{"SBFUNC_MAX_ATTEMPTS": "1"},
+				Settings: map[string]string{"SBFUNC_MAX_ATTEMPTS": "1", "SBFUNC_IDENTIFY_BY": c.identifyBy},
 			}
-			if retryQueue != "" {
-				bank.Functions = append(bank.Functions, stack.Function{Name: "deposit-retry", Entity: retryQueue})
-				bank.Settings["SBFUNC_DEPOSIT_RETRY_QUEUE"] = retryQueue
+			if c.retryQueue != "" {
+				bank.Functions = append(bank.Functions, stack.Function{Name: "deposit-retry", Entity: c.retryQueue})
+				bank.Settings["SBFUNC_DEPOSIT_RETRY_QUEUE"] = c.retryQueue
 			}
 			s := stack.Start(t, bank)
 			d := &desk{Bus: s.Bus, t: t, dir: s.Dir}
@@ -58,6 +66,10 @@ func TestADepositIsPaidOnceAndItsCorrectionIsHeard(t *testing.T) {
 			resubmit("--all").succeeds("Resubmitted 0", "--reason SendFailed")
 			resubmit("--reason", "SendFailed").succeeds("Resubmitted 1")
 			s.AwaitLines(2, "outcome=dead-lettered", "reason=SendFailed")
+			saved := filepath.Join(t.TempDir(), "saved.jsonl")
+			d.delete("--all", "--yes", "--save", saved).succeeds("Deleted 1")
+			d.restore(saved, "--reason", "SendFailed").succeeds("Restored 1")
+			s.AwaitLines(3, "outcome=dead-lettered", "reason=SendFailed")
 			d.wantBodies("ledger", "100 for Zoe")
 
 			resubmit("--reason", "SendFailed", "--transform", "sed 's/acount/account/; s/Zoe/Zoe Adams/'").succeeds("Resubmitted 1")

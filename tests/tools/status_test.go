@@ -62,14 +62,15 @@ func TestStatusWarnsWhereTheEntityDisagrees(t *testing.T) {
 }
 
 func TestStatusSaysWhenItMayHaveMissedSome(t *testing.T) {
-	d := newDesk(t)
-	d.addFunction("quote", "sessions", `"isSessionsEnabled": true`)
-	d.Send("sessions", &azservicebus.Message{SessionID: new("free")})
-	d.Send("sessions", &azservicebus.Message{SessionID: new("held")})
-	_, err := d.Client.AcceptSessionForQueue(d.context(), "sessions", "held", nil)
-	d.check(err)
-	wantMatch(t, d.command("status").succeeds(), `quote +sessions +2 `)
-	wantMatch(t, d.command(append([]string{"status"}, d.withoutManage()...)...).succeeds(), `quote +sessions +at least 1 `)
+	simulate(t, func(t *testing.T, d *desk) {
+		d.addFunction("quote", "sessions", `"isSessionsEnabled": true`)
+		d.Send("sessions", &azservicebus.Message{SessionID: new("free")})
+		d.Send("sessions", &azservicebus.Message{SessionID: new("held")})
+		_, err := d.Client.AcceptSessionForQueue(d.context(), "sessions", "held", nil)
+		d.check(err)
+		wantMatch(t, d.command("status").succeeds(), `quote +sessions +2 `)
+		wantMatch(t, d.command(append([]string{"status"}, d.withoutManage()...)...).succeeds(), `quote +sessions +at least 1 `)
+	})
 }
 
 func TestFind(t *testing.T) {

@@ -81,10 +81,11 @@ func TestMissingEntity(t *testing.T) {
 }
 
 func TestBusNotRunning(t *testing.T) {
-	d := newDesk(t)
-	// The port stays ours, so that no other test's bus can take it.
-	flags := d.serve(func(net.Conn) {})
-	d.everyCommandFails(flags, "no bus answers at 127.0.0.1:", "sbfunc dev")
+	simulate(t, func(t *testing.T, d *desk) {
+		// The port stays ours, so that no other test's bus can take it.
+		flags := d.serve(func(net.Conn) {})
+		d.everyCommandFails(flags, "no bus answers at 127.0.0.1:", "sbfunc dev")
+	})
 }
 
 func TestRefusedCredential(t *testing.T) {
@@ -133,7 +134,7 @@ func (f writerFunc) Write(p []byte) (int, error) {
 
 // relay passes one connection on to the bus.
 func (d *desk) relay(from io.Reader, to io.Writer) {
-	bus, err := net.Dial("tcp", d.local.AMQPAddr())
+	bus, err := d.machine.Dial(d.t.Context(), "tcp", d.local.AMQPAddr())
 	if err != nil {
 		return
 	}
@@ -146,7 +147,7 @@ func (d *desk) relay(from io.Reader, to io.Writer) {
 
 // serve listens on loopback, and returns the flags that lead there.
 func (d *desk) serve(handle func(net.Conn)) []string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	listener, err := d.machine.Listen("tcp", "127.0.0.1:0")
 	d.check(err)
 	d.t.Cleanup(func() { _ = listener.Close() })
 	go func() {

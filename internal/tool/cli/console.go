@@ -48,7 +48,7 @@ Whoever has the token in that URL acts with your credentials until the console s
 			return fmt.Errorf("--listen: %w", err)
 		}
 		defer c.Close()
-		if err := c.Load(*where); err != nil {
+		if err := c.Load(where()); err != nil {
 			return escaped(err)
 		}
 		fmt.Fprintln(cmd.OutOrStdout(), c.URL())

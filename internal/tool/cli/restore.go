@@ -40,11 +40,11 @@ Each goes back to the function that it came from. Another namespace is refused, 
 		if err := refuseEmpty(cmd, "run", "dir", "function", "entity", "connection"); err != nil {
 			return err
 		}
-		backups, err := readBackups(cmd, args[0], *run, *where)
+		backups, err := readBackups(cmd, args[0], *run, where())
 		if err != nil {
 			return escaped(fmt.Errorf("nothing was restored from %s: %w", args[0], err))
 		}
-		return escaped(restore(runner, backups, *where, resubmission(filter)))
+		return escaped(restore(runner, backups, where(), resubmission(filter)))
 	}
 	return cmd
 }

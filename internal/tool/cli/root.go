@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
+	"net"
 	"os"
 	"os/signal"
 	"runtime"
@@ -25,8 +27,29 @@ func Main() int {
 	defer stop()
 	context.AfterFunc(ctx, stop)
 
-	if err := newRootCommand().ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "sbfunc:", err)
+	return Invocation{Args: os.Args[1:], Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}.Run(ctx)
+}
+
+// An Invocation is one run of the command line.
+type Invocation struct {
+	Args           []string
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	// Dial is [messages.Where.Dial], for the commands that work on messages.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+}
+
+type invocationKey struct{}
+
+// Run returns the exit code.
+func (i Invocation) Run(ctx context.Context) int {
+	root := newRootCommand()
+	root.SetArgs(i.Args)
+	root.SetIn(i.Stdin)
+	root.SetOut(i.Stdout)
+	root.SetErr(i.Stderr)
+	if err := root.ExecuteContext(context.WithValue(ctx, invocationKey{}, i)); err != nil {
+		fmt.Fprintln(i.Stderr, "sbfunc:", err)
 		return 1
 	}
 	return 0

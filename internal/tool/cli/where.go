@@ -11,8 +11,8 @@ import (
 	"github.com/sbfunc/sbfunc/internal/tool/terminal"
 )
 
-// addWhereFlags gives cmd the flags that choose an app, a function or an entity.
-func addWhereFlags(cmd *cobra.Command) *messages.Where {
+// addWhereFlags gives cmd the flags that choose an app, a function or an entity. The function reads them.
+func addWhereFlags(cmd *cobra.Command) func() messages.Where {
 	var where messages.Where
 	flags := cmd.Flags()
 	flags.StringVar(&where.Dir, "dir", ".", "the app's `folder`")
@@ -21,14 +21,18 @@ func addWhereFlags(cmd *cobra.Command) *messages.Where {
 	flags.StringVarP(&where.Entity, "entity", "e", "", "the `path` of another queue, topic, or topic/Subscriptions/name")
 	flags.Uint16Var(&where.MaxOps, "max-ops", 0, fmt.Sprintf(
 		"send, receive or peek at most this `number` of messages a second (default %d, and no limit on the local bus)", messages.DefaultMaxOps))
-	return &where
+	return func() messages.Where {
+		invocation, _ := cmd.Context().Value(invocationKey{}).(Invocation)
+		where.Dial = invocation.Dial
+		return where
+	}
 }
 
 // runOnTarget has cmd call run with the one function or entity that its flags choose.
 func runOnTarget(cmd *cobra.Command, run func(target *messages.Target, args []string) error) {
 	where := addWhereFlags(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		target, err := messages.Open(*where)
+		target, err := messages.Open(where())
 		if err == nil {
 			defer target.Close()
 			if disabled := target.PassedOver(); len(disabled) > 0 {
@@ -44,7 +48,7 @@ func runOnTarget(cmd *cobra.Command, run func(target *messages.Target, args []st
 func runOnTargets(cmd *cobra.Command, run func(targets []*messages.Target, args []string) error) {
 	where := addWhereFlags(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		targets, err := messages.OpenAll(*where)
+		targets, err := messages.OpenAll(where())
 		if err != nil {
 			return escaped(err)
 		}

@@ -6,6 +6,7 @@
 package console
 
 import (
+	"net"
 	"net/http"
 	"slices"
 	"sync"
@@ -23,6 +24,15 @@ type Options struct {
 	Notify messages.Notifier
 	// Now is the clock by which figures age and are read again. The default is time.Now.
 	Now func() time.Time
+	// Listen takes the place of the machine's network, for a console that runs inside a test.
+	Listen func(network, address string) (net.Listener, error)
+}
+
+func (o Options) listen() (net.Listener, error) {
+	if o.Listen != nil {
+		return o.Listen("tcp", o.Address)
+	}
+	return loopback.Listen(o.Address, "the console acts with your credentials")
 }
 
 // Console is a running console. It does not connect to a bus until a page needs it.
@@ -42,7 +52,7 @@ type Console struct {
 
 // Start serves the console until Close. It shows no function until [Console.Load].
 func Start(options Options) (*Console, error) {
-	listener, err := loopback.Listen(options.Address, "the console acts with your credentials")
+	listener, err := options.listen()
 	if err != nil {
 		return nil, err
 	}

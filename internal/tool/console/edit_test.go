@@ -7,6 +7,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
+
+	"github.com/sbfunc/sbfunc/internal/message"
+	"github.com/sbfunc/sbfunc/internal/servicebus"
 	"github.com/sbfunc/sbfunc/internal/tool/console/consoletest"
 )
 
@@ -23,6 +27,7 @@ func TestEditAndResubmit(t *testing.T) {
 			v.Bury("emails", consoletest.Letter{
 				ID: "email-1", Body: c.body, ContentType: c.contentType, Reason: "Broken", Properties: map[string]any{"size": int32(7), "region": "eu"},
 			})
+			first := v.identity(v.Peek("emails/$DeadLetterQueue")[0])
 			form := v.get("/functions/Emails/dead/1/edit?id=email-1")
 			body, properties := strings.Replace(form.textarea("body"), c.old, c.typed, 1), strings.Replace(form.textarea("properties"), `"eu"`, `"us"`, 1)
 			v.confirm(v.post(form.path, "body", body, "properties", properties), "Resubmit 1 dead letter, with your changes?", "Resubmitted 1 of 1")
@@ -31,8 +36,16 @@ func TestEditAndResubmit(t *testing.T) {
 			if m := v.Peek("emails")[0]; string(m.Body) != c.want || m.ApplicationProperties["size"] != int32(7) || m.ApplicationProperties["region"] != "us" {
 				t.Errorf("resubmitted %q with %#v, want %q", m.Body, m.ApplicationProperties, c.want)
 			}
+			if now := v.identity(v.Peek("emails")[0]); now.Key != first.Key || now.Revision == "" {
+				t.Errorf("it is now %+v, and was %+v", now, first)
+			}
 		})
 	}
+}
+
+// identity returns who a message is to Emails.
+func (v *visitor) identity(m *azservicebus.ReceivedMessage) message.Identity {
+	return servicebus.FromSDK(m).Identity(v.Bus.AMQPAddr(), "emails")
 }
 
 func TestABadEditKeepsTheDeadLetterAndWhatWasTyped(t *testing.T) {
@@ -116,20 +129,21 @@ func TestANewEditReplacesAnUnconfirmedOne(t *testing.T) {
 }
 
 func TestAnEditThatDoesNotGoLeadsBackToTheEditor(t *testing.T) {
-	v := visit(t, false)
-	v.Bury("emails", consoletest.Letters(1, 1, "email-%d", "Broken", "fault %d")...)
-	if back := v.post(v.await(v.edit(editEmail, "tea", "gin").path, "with your changes?").path + "/cancel").path; back != editEmail {
-		t.Errorf("a cancelled edit leads to %s", back)
-	}
-	tooLarge := v.confirm(v.edit(editEmail, "tea", strings.Repeat("x", 300<<10)), "with your changes?", "Resubmitted 0 of 1")
-	if back := tooLarge.link("Back to the editor"); back != editEmail {
-		t.Errorf("a refused edit leads to %s", back)
-	}
-	v.assertHolds("emails/$DeadLetterQueue", "email-1")
+	simulate(t, func(t *testing.T, v *visitor) {
+		v.Bury("emails", consoletest.Letters(1, 1, "email-%d", "Broken", "fault %d")...)
+		if back := v.post(v.await(v.edit(editEmail, "tea", "gin").path, "with your changes?").path + "/cancel").path; back != editEmail {
+			t.Errorf("a cancelled edit leads to %s", back)
+		}
+		tooLarge := v.confirm(v.edit(editEmail, "tea", strings.Repeat("x", 300<<10)), "with your changes?", "Resubmitted 0 of 1")
+		if back := tooLarge.link("Back to the editor"); back != editEmail {
+			t.Errorf("a refused edit leads to %s", back)
+		}
+		v.assertHolds("emails/$DeadLetterQueue", "email-1")
 
-	_ = v.Bus.Close()
-	away := v.post(editEmail, "body", "typed", "properties", "{}").assert(http.StatusBadGateway, "Nothing was changed")
-	if away.textarea("body") != "typed" || away.textarea("properties") != "{}" {
-		t.Errorf("the form lost what was typed: %s", away.text())
-	}
+		_ = v.Bus.Close()
+		away := v.post(editEmail, "body", "typed", "properties", "{}").assert(http.StatusBadGateway, "Nothing was changed")
+		if away.textarea("body") != "typed" || away.textarea("properties") != "{}" {
+			t.Errorf("the form lost what was typed: %s", away.text())
+		}
+	})
 }

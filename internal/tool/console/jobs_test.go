@@ -60,19 +60,20 @@ func TestAQuestionThatIsCancelledChangesNothing(t *testing.T) {
 }
 
 func TestALongResubmitCanBeCancelledAndHoldsBackTheNext(t *testing.T) {
-	v := visit(t, false)
-	v.Bury("orders", consoletest.Letters(3, 1, "order-%d", "Broken", "fault %d")...)
-	slow := v.await(v.post(ordersPage+"/resubmit", "all", "1").path, "Resubmit 3 dead letters?", "Toorders-retry")
-	v.post(slow.path+"/confirm", "rate", "0.001")
-	v.post(slow.path + "/confirm") // a second press must not run it again, or faster
-	v.await(slow.path, "Resubmitting 3 dead letters", "1 of 3")
-	next := v.confirm(v.post(ordersPage+"/delete", "ref", "3:order-3"), "Delete 1 dead letter?", "Waiting for another action")
-	v.await("/jobs", "Activity 2 open", "1 done")
+	simulate(t, func(t *testing.T, v *visitor) {
+		v.Bury("orders", consoletest.Letters(3, 1, "order-%d", "Broken", "fault %d")...)
+		slow := v.await(v.post(ordersPage+"/resubmit", "all", "1").path, "Resubmit 3 dead letters?", "Toorders-retry")
+		v.post(slow.path+"/confirm", "rate", "0.001")
+		v.post(slow.path + "/confirm") // a second press must not run it again, or faster
+		v.await(slow.path, "Resubmitting 3 dead letters", "1 of 3")
+		next := v.confirm(v.post(ordersPage+"/delete", "ref", "3:order-3"), "Delete 1 dead letter?", "Waiting for another action")
+		v.await("/jobs", "Activity 2 open", "1 done")
 
-	v.await(v.post(slow.path+"/cancel").path, "Resubmitted 1 of 3", "The rest are still dead letters")
-	v.await(next.path, "Deleted 1 of 1")
-	v.assertHolds(deadOrders, "order-2")
-	v.await(ordersPage+"/retrying", "order-1", "1–1 of 1")
+		v.await(v.post(slow.path+"/cancel").path, "Resubmitted 1 of 3", "The rest are still dead letters")
+		v.await(next.path, "Deleted 1 of 1")
+		v.assertHolds(deadOrders, "order-2")
+		v.await(ordersPage+"/retrying", "order-1", "1–1 of 1")
+	})
 }
 
 func TestClosingTheConsoleStopsAJobAndUnlocksTheRest(t *testing.T) {
@@ -260,19 +261,20 @@ func TestADoubleClickActsOnce(t *testing.T) {
 }
 
 func TestCall(t *testing.T) {
-	v := visit(t, false)
-	call := func(timeout string) answer {
-		return v.post(ordersPage+"/send", "body", "tea?", "call", "", "timeout", timeout)
-	}
-	call("soon").assert(http.StatusUnprocessableEntity, "a duration such as 30s")
+	simulate(t, func(t *testing.T, v *visitor) {
+		call := func(timeout string) answer {
+			return v.post(ordersPage+"/send", "body", "tea?", "call", "", "timeout", timeout)
+		}
+		call("soon").assert(http.StatusUnprocessableEntity, "a duration such as 30s")
 
-	job := call("5m").assert(http.StatusOK, "Waiting for the reply")
-	v.Answer("orders", `{"total":9}`, map[string]any{"currency": "EUR"})
-	v.await(job.path, "The function replied in", `"total": 9`, "currencyEUR")
+		job := call("5m").assert(http.StatusOK, "Waiting for the reply")
+		v.Answer("orders", `{"total":9}`, map[string]any{"currency": "EUR"})
+		v.await(job.path, "The function replied in", `"total": 9`, "currencyEUR")
 
-	job = call("5m")
-	v.Answer("orders", `{"reason": "Rejected", "message": "no tea", "attempts": 2}`, map[string]any{reply.StatusProperty: reply.StatusError})
-	v.await(job.path, "replied with an error", "Rejected, on attempt 2", "no tea")
+		job = call("5m")
+		v.Answer("orders", `{"reason": "Rejected", "message": "no tea", "attempts": 2}`, map[string]any{reply.StatusProperty: reply.StatusError})
+		v.await(job.path, "replied with an error", "Rejected, on attempt 2", "no tea")
 
-	v.await(v.post(call("5m").path+"/cancel").path, "Stopped waiting", "may still run")
+		v.await(v.post(call("5m").path+"/cancel").path, "Stopped waiting", "may still run")
+	})
 }

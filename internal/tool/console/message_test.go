@@ -53,14 +53,15 @@ func TestAMessagesPageSaysWhenItIsOld(t *testing.T) {
 
 func TestAPageDoesNotKeepTakingASession(t *testing.T) {
 	const link = "/functions/Steps/waiting/1?id=pay"
-	v := visit(t, false)
-	v.AddFunction("Steps", localbus.Queue{Name: "steps", RequiresSession: true})
-	v.Send("steps", &azservicebus.Message{MessageID: new("pay"), SessionID: new("order-1")})
-	v.await(link, "pay active", "Read again")
-	v.Advance(time.Hour)
-	for range 3 {
-		v.poll(link).assert(http.StatusOK, "pay active", "Read 60 min ago")
-	}
+	simulate(t, func(t *testing.T, v *visitor) {
+		v.AddFunction("Steps", localbus.Queue{Name: "steps", RequiresSession: true})
+		v.Send("steps", &azservicebus.Message{MessageID: new("pay"), SessionID: new("order-1")})
+		v.await(link, "pay active", "Read again")
+		v.Advance(time.Hour)
+		for range 3 {
+			v.poll(link).assert(http.StatusOK, "pay active", "Read 60 min ago")
+		}
+	})
 }
 
 func TestAttemptsCountFailuresAndBookkeepingIsHidden(t *testing.T) {

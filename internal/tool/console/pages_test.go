@@ -18,22 +18,23 @@ import (
 )
 
 func TestWhatIsWhere(t *testing.T) {
-	v := visit(t, false)
-	v.Bury("orders", consoletest.Letters(2, 1, "order-%d", "Broken", "fault %d")...)
-	v.Bury("orders-retry", consoletest.Letters(1, 3, "order-%d", "Broken", "fault %d")...)
-	v.Retry("order-4", 3, time.Now().Add(50*time.Hour), "the shop is down")
-	v.Send("orders", &azservicebus.Message{MessageID: new("order-5"), CorrelationID: new("order-4")})
+	simulate(t, func(t *testing.T, v *visitor) {
+		v.Bury("orders", consoletest.Letters(2, 1, "order-%d", "Broken", "fault %d")...)
+		v.Bury("orders-retry", consoletest.Letters(1, 3, "order-%d", "Broken", "fault %d")...)
+		v.Retry("order-4", 3, time.Now().Add(50*time.Hour), "the shop is down")
+		v.Send("orders", &azservicebus.Message{MessageID: new("order-5"), CorrelationID: new("order-4")})
 
-	v.await("/", "Retrying 1", "Dead 3", "Waiting 1", "no retry queue")
-	dead := v.await(ordersPage+"/dead", "All 3 dead letters")
-	v.await(dead.link("order-3"), "orders-retry/$DeadLetterQueue", "number r1")
-	retrying := v.await(ordersPage+"/retrying", "order-4", "the shop is down", "in 2 days", "1–1 of 1")
-	v.await(retrying.link("order-4"), "Attempts3", "Next attemptin 2 days", "the shop is down")
-	v.await(ordersPage+"/waiting", "order-5", "1–1 of 1")
-	found := v.await("/find?id=order-4", "order-5", "retrying", "1–2 of 2")
-	v.await(found.link("order-5"), "CorrelationIdorder-4")
-	v.await("/find?id=order-6", "No message has this id")
-	v.await("/functions/Emails/dead", "No dead letters")
+		v.await("/", "Retrying 1", "Dead 3", "Waiting 1", "no retry queue")
+		dead := v.await(ordersPage+"/dead", "All 3 dead letters")
+		v.await(dead.link("order-3"), "orders-retry/$DeadLetterQueue", "number r1")
+		retrying := v.await(ordersPage+"/retrying", "order-4", "the shop is down", "in 2 days", "1–1 of 1")
+		v.await(retrying.link("order-4"), "Attempts3", "Next attemptin 2 days", "the shop is down")
+		v.await(ordersPage+"/waiting", "order-5", "1–1 of 1")
+		found := v.await("/find?id=order-4", "order-5", "retrying", "1–2 of 2")
+		v.await(found.link("order-5"), "CorrelationIdorder-4")
+		v.await("/find?id=order-6", "No message has this id")
+		v.await("/functions/Emails/dead", "No dead letters")
+	})
 }
 
 func TestGroupsSearchPagesAndDownload(t *testing.T) {
@@ -139,19 +140,20 @@ func TestOneMessage(t *testing.T) {
 }
 
 func TestSaysWhenTheBusIsAwayAndRecovers(t *testing.T) {
-	v := visit(t, false)
-	v.Bury("orders", consoletest.Letters(1, 1, "before-%d", "Broken", "fault %d")...)
-	v.await(ordersPage+"/dead", "before-1")
-	_ = v.Bus.Close()
-	v.await(ordersPage+"/dead", "Cannot read from the bus", "The messages cannot be read")
-	v.await(ordersPage+"/dead/1", "Dead letters of Orders").assert(http.StatusBadGateway)
+	simulate(t, func(t *testing.T, v *visitor) {
+		v.Bury("orders", consoletest.Letters(1, 1, "before-%d", "Broken", "fault %d")...)
+		v.await(ordersPage+"/dead", "before-1")
+		_ = v.Bus.Close()
+		v.await(ordersPage+"/dead", "Cannot read from the bus", "The messages cannot be read")
+		v.await(ordersPage+"/dead/1", "Dead letters of Orders").assert(http.StatusBadGateway)
 
-	v.StartBusAgain()
-	v.Bury("orders", consoletest.Letters(2, 1, "after-%d", "Broken", "fault %d")...)
-	v.await(ordersPage+"/dead", "after-2")
-	v.watchUntil("/", "the warning to go", func(a answer) bool { return !strings.Contains(a.text(), "Cannot read") })
-	v.confirm(v.post(ordersPage+"/delete", "ref", "1:after-1"), "Delete 1 dead letter?", "Deleted 1 of 1")
-	v.assertHolds(deadOrders, "after-2")
+		v.StartBusAgain()
+		v.Bury("orders", consoletest.Letters(2, 1, "after-%d", "Broken", "fault %d")...)
+		v.await(ordersPage+"/dead", "after-2")
+		v.watchUntil("/", "the warning to go", func(a answer) bool { return !strings.Contains(a.text(), "Cannot read") })
+		v.confirm(v.post(ordersPage+"/delete", "ref", "1:after-1"), "Delete 1 dead letter?", "Deleted 1 of 1")
+		v.assertHolds(deadOrders, "after-2")
+	})
 }
 
 func TestAReadingCanBeStoppedAndStartedAgain(t *testing.T) {

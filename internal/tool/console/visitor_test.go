@@ -32,6 +32,11 @@ func visit(t *testing.T, readOnly bool) *visitor {
 	return &visitor{consoletest.Start(t, readOnly), t}
 }
 
+// simulate is visit for a test that waits for the broker or for the pace.
+func simulate(t *testing.T, test func(*testing.T, *visitor)) {
+	consoletest.Simulate(t, func(t *testing.T, rig *consoletest.Rig) { test(t, &visitor{rig, t}) })
+}
+
 type answer struct {
 	t          *testing.T
 	status     int
@@ -93,7 +98,7 @@ func (v *visitor) poll(path string) answer {
 func (v *visitor) signed(r *http.Request) answer {
 	v.t.Helper()
 	r.Header.Set("Authorization", "Bearer "+v.Token)
-	return v.do(http.DefaultClient, r)
+	return v.do(v.HTTP, r)
 }
 
 // post sends names and values in turn, and the token.

@@ -115,7 +115,7 @@ func (t *Target) newAdminClient() (*admin.Client, error) {
 	options := &admin.ClientOptions{ClientOptions: azcore.ClientOptions{Retry: policy.RetryOptions{MaxRetries: -1}}}
 	if text := t.connection.ConnectionString(); text != "" {
 		if t.connection.IsLoopback() {
-			options.Transport = plainHTTP{}
+			options.Transport = plainHTTP{&http.Transport{DialContext: t.connection.Dial, DisableKeepAlives: true}}
 		}
 		return admin.NewClientFromConnectionString(text, options)
 	}
@@ -127,11 +127,11 @@ func (t *Target) newAdminClient() (*admin.Client, error) {
 }
 
 // plainHTTP reaches the local bus, which answers HTTP on its AMQP port too. The SDK knows only HTTPS.
-type plainHTTP struct{}
+type plainHTTP struct{ http.RoundTripper }
 
-func (plainHTTP) Do(r *http.Request) (*http.Response, error) {
+func (p plainHTTP) Do(r *http.Request) (*http.Response, error) {
 	r.URL.Scheme = "http"
-	return http.DefaultTransport.RoundTrip(r)
+	return p.RoundTrip(r)
 }
 
 // disagreements says where an entity is not as the function needs it.

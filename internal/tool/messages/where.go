@@ -2,8 +2,10 @@ package messages
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"strings"
 
@@ -21,6 +23,8 @@ type Where struct {
 	// MaxOps is how many messages a second may be sent, received or peeked at. The default
 	// is [DefaultMaxOps], and no limit on the local bus.
 	MaxOps uint16
+	// Dial takes the place of the machine's network, for a test that keeps its own time.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
 // Open returns the one function or entity that the user means. It does not connect yet.
@@ -124,7 +128,7 @@ func (r resolver) open(f settings.Function, chooseErr error) (*Target, error) {
 		if _, shared := r.paces[t.Namespace()]; !shared {
 			r.paces[t.Namespace()] = namespacePace(t.connection, r.MaxOps)
 		}
-		t.pace = r.paces[t.Namespace()]
+		t.pace, t.connection.Dial = r.paces[t.Namespace()], r.Dial
 		return t, t.connect()
 	}
 

@@ -4,17 +4,21 @@ package consoletest
 import (
 	"context"
 	"fmt"
+	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
 
 	"github.com/sbfunc/sbfunc/internal/tool/console"
+	"github.com/sbfunc/sbfunc/internal/tool/inprocess"
 	"github.com/sbfunc/sbfunc/internal/tool/localbus"
 	"github.com/sbfunc/sbfunc/internal/tool/localbus/bustest"
 	"github.com/sbfunc/sbfunc/internal/tool/messages"
@@ -51,30 +55,49 @@ type Rig struct {
 	Where         messages.Where
 	Bus           *localbus.Bus
 	Client        *azservicebus.Client
+	HTTP          *http.Client // reaches the console
 	LastNote      atomic.Value // what the console last said on the terminal
 
 	t        testing.TB
 	entities localbus.Config
-	ahead    atomic.Int64 // the console's clock, in nanoseconds
+	listen   func(network, address string) (net.Listener, error) // nil on loopback
+	ahead    atomic.Int64                                        // the console's clock, in nanoseconds
 }
 
 // Start also points the user's cache folder at a temporary one, so its tests cannot be parallel.
 func Start(t testing.TB, readOnly bool) *Rig {
 	t.Helper()
+	return (&Rig{t: t}).start(readOnly)
+}
+
+// Simulate runs test with a rig on a network in memory, under the rules of [synctest.Test]. Its clock jumps ahead whenever everything waits.
+func Simulate(t *testing.T, test func(*testing.T, *Rig)) {
+	synctest.Test(t, func(t *testing.T) {
+		t.Cleanup(func() { time.Sleep(time.Hour) }) // calls whose callers have left run on until their deadlines
+		network := new(inprocess.Network)
+		r := &Rig{t: t, listen: network.Listen, Where: messages.Where{Dial: network.Dial}}
+		test(t, r.start(false))
+	})
+}
+
+func (r *Rig) start(readOnly bool) *Rig {
+	t := r.t
+	t.Helper()
 	cache := t.TempDir()
 	for _, name := range []string{"XDG_CACHE_HOME", "HOME", "LocalAppData"} {
 		t.Setenv(name, cache)
 	}
-	r := &Rig{t: t, entities: entities}
-	r.Bus, r.Client = bustest.Start(t, entities)
-	r.Where = messages.Where{Dir: t.TempDir(), Connection: r.Bus.ConnectionString()}
+	r.entities, r.HTTP = entities, &http.Client{Transport: &http.Transport{DialContext: r.Where.Dial}}
+	t.Cleanup(r.HTTP.CloseIdleConnections)
+	r.startBus("")
+	r.Where.Dir, r.Where.Connection = t.TempDir(), r.Bus.ConnectionString()
 	for name, text := range appFiles {
 		r.write(name, text)
 	}
 
 	var err error
 	r.Console, err = console.Start(console.Options{
-		Address: "127.0.0.1:0", ReadOnly: readOnly, Notify: func(note string) { r.LastNote.Store(note) },
+		Address: "127.0.0.1:0", ReadOnly: readOnly, Listen: r.listen, Notify: func(note string) { r.LastNote.Store(note) },
 		Now: func() time.Time { return time.Now().Add(time.Duration(r.ahead.Load())) },
 	})
 	must(t, err)
@@ -107,10 +130,21 @@ func (r *Rig) Advance(d time.Duration) { r.ahead.Add(int64(d)) }
 // StartBusAgain starts an empty bus at the address of the one that the test has closed.
 func (r *Rig) StartBusAgain() {
 	r.t.Helper()
-	bus, err := localbus.Start(r.entities, localbus.Options{AMQPAddr: r.Bus.AMQPAddr()})
+	r.startBus(r.Bus.AMQPAddr())
+}
+
+func (r *Rig) startBus(address string) {
+	r.t.Helper()
+	bus, err := localbus.Start(r.entities, localbus.Options{AMQPAddr: address, Listen: r.listen})
 	must(r.t, err)
 	r.t.Cleanup(func() { _ = bus.Close() })
-	r.Bus, r.Client = bus, bustest.Connect(r.t, bus, nil)
+	var options azservicebus.ClientOptions
+	if dial := r.Where.Dial; dial != nil {
+		options.NewWebSocketConn = func(ctx context.Context, _ azservicebus.NewWebSocketConnArgs) (net.Conn, error) {
+			return dial(ctx, "tcp", bus.AMQPAddr())
+		}
+	}
+	r.Bus, r.Client = bus, bustest.Connect(r.t, bus, &options)
 }
 
 func (r *Rig) context() context.Context {
