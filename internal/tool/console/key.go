@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/sbfunc/sbfunc/internal/envelopes"
 	"github.com/sbfunc/sbfunc/internal/tool/messages"
 	"github.com/sbfunc/sbfunc/reply"
 )
@@ -29,17 +28,9 @@ func shownReason(m *messages.Message) string { return shorten(m.Reason, longestT
 // similarity is equal for the dead letters of one reason that belong in one group.
 func similarity(m *messages.Message) string {
 	if m.Reason == reply.ReasonUnknownType {
-		return cmp.Or(typeOf(m), pattern(m.Description))
+		return cmp.Or(m.Type(), pattern(m.Description))
 	}
 	return pattern(m.Description)
-}
-
-// typeOf prefers the type that the router saw, which an app may read from a property of its own.
-func typeOf(m *messages.Message) string {
-	if m.Reason == reply.ReasonUnknownType {
-		return cmp.Or(envelopes.UnroutedType(m.Description), m.Type())
-	}
-	return m.Type()
 }
 
 func (k key) String() string { return fmt.Sprintf("%016x", uint64(k)) }

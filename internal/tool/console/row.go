@@ -34,7 +34,7 @@ func newRow(f *function, m *messages.Message) *row {
 	similar := similarity(m)
 	return &row{
 		function: f, entity: unique.Make(m.Entity.String()), reason: unique.Make(shownReason(m)),
-		kind: unique.Make(shorten(typeOf(m), longestText)), pattern: unique.Make(similar),
+		kind: unique.Make(shorten(m.Type(), longestText)), pattern: unique.Make(similar),
 		Ref: refOf(m), State: m.State, ID: shorten(m.MessageID, longestID), Description: shorten(firstLine(m.Description), longestText),
 		Sent: m.EnqueuedTime, Due: m.Due, Attempts: int(m.Attempts), CanSkip: m.CanSkip(),
 		reasonKey: reasonKey(shownReason(m)), errorKey: keyOf(similar),
