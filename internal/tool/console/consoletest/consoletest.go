@@ -153,11 +153,12 @@ func (r *Rig) context() context.Context {
 	return ctx
 }
 
-// Await fails the test unless the condition comes true within Patience.
+// Await fails the test unless the condition comes true within Patience. It asks less often as the wait grows.
 func Await(t testing.TB, what string, condition func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(Patience); !condition(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	const shortest, longest = 20 * time.Millisecond, time.Second
+	for start := time.Now(); !condition(); time.Sleep(min(max(time.Since(start)/3, shortest), longest)) {
+		if time.Since(start) > Patience {
 			t.Fatalf("gave up waiting for %s", what)
 		}
 	}
