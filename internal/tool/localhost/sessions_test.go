@@ -52,6 +52,7 @@ func TestSessionIsAcceptedAgainAfterItsLockIsLost(t *testing.T) {
 		r.start(serviceBus+"maxAutoLockRenewalDuration=00:00:00", serviceBus+"maxConcurrentSessions=1")
 		c := r.expect("a/1#1")
 		r.await("broker: q lock-expired a/1")
+		time.Sleep(time.Millisecond) // past the instant at which the lock ends
 		c.succeed()
 		r.expect("a/1#2")
 		r.await("host: lock lost")
