@@ -66,6 +66,8 @@ func hint(text []byte, fault string) string {
 	switch {
 	case bytes.Contains(text, []byte{0}) || strings.Contains(fault, "invalid UTF-8"):
 		return "the text is in another encoding, so save it as UTF-8"
+	case bytes.HasPrefix(bytes.TrimSpace(text), []byte("```")):
+		return "the text is in a Markdown fence, so delete the lines of backticks"
 	case strings.Contains(fault, `invalid literal: "`) && strings.Contains(fault, `\`):
 		return `write each backslash twice, as in "C:\\tools", or write a path with slashes`
 	default:

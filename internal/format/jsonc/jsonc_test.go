@@ -52,6 +52,7 @@ func TestSyntaxErrorNamesItsCause(t *testing.T) {
 		"{\"a\": \"\u00a0\" 1}":           "missing comma",
 		"":                                "the file is empty",
 		"\ufeff\r\n// none":               "the file is empty",
+		"```json\n{}\n```\n":              "Markdown fence",
 		"{\x00}\x00":                      "save it as UTF-8",
 		"\ufeff{} // Zo\xeb":              "save it as UTF-8",
 	} {
