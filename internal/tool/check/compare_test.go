@@ -60,9 +60,10 @@ func setOnAzure(settings string) edit { return edit{azure, `"Queue"`, settings +
 
 func TestEntitiesAreCompared(t *testing.T) {
 	differs := func(part string) []string { return []string{`warning: "…` + part} }
+	notForAzd := []string{"warning: " + azure + ": azd reads only plain JSON…"}
 	cases{
 		"nothing wrong":          {},
-		"saved by Notepad":       {edits: []edit{{azure, `{"parameters": {`, "\ufeff// azd\r\n{\"Parameters\": {"}, {azure, `"true"}`, `"true",}`}}},
+		"saved on Windows":       {edits: []edit{{azure, `{"parameters": {`, "\r\n{\"Parameters\": {"}}},
 		"names in other case":    {edits: []edit{{azure, `"name": "in"`, `"name": "IN"`}, {azure, `"events"`, `"Events"`}}},
 		"another template":       {edits: []edit{{azure, "", `{"parameters": {"location": {"value": 1}}}`}}},
 		"no emulator.json":       {edits: []edit{{file: emulator}}},
@@ -98,13 +99,21 @@ func TestEntitiesAreCompared(t *testing.T) {
 		"no rules on Azure":    {[]edit{{azure, `"rules"`, `"notes"`}, {"infra/types.bicep", "  rules:", "  notes: array?\n  rules:"}}, differs(`rules is ["1 = 1"]`)},
 
 		"not JSON":            {[]edit{{azure, `100},`, `100}`}}, []string{"warning: " + azure + " is not compared with the app: not valid JSON at line 5…"}},
-		"a wrong type":        {[]edit{onQueue(`"sessions": "true"`)}, []string{"warning: …has a JSON string where the template takes true or false"}},
+		"a wrong type":        {[]edit{onQueue(`"sessions": "true"`)}, []string{"warning: …: queues.sessions has a JSON string where the template takes true or false"}},
 		"Go's duration":       {[]edit{{azure, "PT2M", "2m"}}, []string{`warning: …"2m" is not a duration in ISO 8601`}},
 		"an unknown key":      {[]edit{onQueue(`"colour": "red"`)}, []string{`warning: …refuses "colour" in queues`}},
 		"Azure's rule":        {[]edit{{azure, `"name": "large"`, `"name": "$default"`}}, []string{`error: …a rule named "$default", but Azure can remove`}},
 		"the template's rule": {[]edit{{azure, `"name": "large"`, `"name": "accept-all"`}}, []string{`error: …the template overwrites`}},
 		"a name with a slash": {edits: []edit{{azure, `"events"`, `"Shop/Placed"`}, {emulator, `"events"`, `"Shop/Placed"`}, {"billing/function.json", "events", "Shop/Placed"}}},
 		"no name":             {[]edit{{azure, `"queues": {"value": [`, `"queues": {"value": [{}, `}}, []string{`warning: …entry 1 of queues has no "name"`}},
+		"another type's key":  {[]edit{onQueue(`"kind": "queue"`)}, []string{`warning: …refuses "kind" in queues: the type requestQueue`}},
+		"a key in a rule":     {[]edit{{azure, `"label": "paid"`, `"label": "paid", "subject": "paid"`}}, []string{`warning: …refuses "subject" in subscriptions: the type correlationFilter`}},
+		"a parameter's slip":  {[]edit{{azure, `"sendsTo"`, `"sendTo"`}}, []string{`warning: …azd ignores the parameter "sendTo": did you mean "sendsTo"?`}},
+		"a parameter's case":  {[]edit{{azure, `"sendsTo"`, `"SendsTo"`}}, []string{`warning: …azd ignores the parameter "SendsTo"`}},
+		"a byte order mark":   {[]edit{{azure, `{"parameters"`, "\ufeff{\"parameters\""}}, notForAzd},
+		"a comment":           {[]edit{{azure, `100},`, `100}, // for restarts`}}, notForAzd},
+		"a trailing comma":    {[]edit{{azure, `"true"}`, `"true",}`}}, notForAzd},
+		"a number in quotes":  {[]edit{{azure, `100},`, `"100"},`}}, []string{"warning: …: maxDeliveryCount has a JSON string where the template takes a whole number"}},
 		"a slip":              {[]edit{onQueue(`"session": false`)}, []string{`warning: …refuses "session" in queues: did you mean "sessions"?`}},
 
 		"no emulator.json, and a queue that does not suit": {

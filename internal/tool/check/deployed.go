@@ -58,7 +58,7 @@ func (r *Report) checkDeployed(dir string, main layout.Main, t template) {
 // No finding shows a value, since it may be a secret.
 func (r *Report) compareSettings(dir string, localPairs []string, t template) app.Env {
 	local, given := app.NewEnv(localPairs), app.NewEnv(pairsOf(t.appSettings))
-	named := app.NewEnv(keysInBicep(dir, "main.bicep")) // those that it may set by itself
+	named := app.NewEnv(keysInBicep(readBicep(dir, "main.bicep"))) // those that it may set by itself
 	deployed := []string{infra.Connection + "__fullyQualifiedNamespace=template.invalid"}
 	for _, pair := range localPairs {
 		name, value, _ := strings.Cut(pair, "=")

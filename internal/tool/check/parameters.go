@@ -2,12 +2,13 @@ package check
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -31,50 +32,59 @@ func (r *Report) readTemplate(dir, chosen string) (template, bool) {
 		}
 		return template{}, false
 	}
-	r.checkParameterKeys(file, asObject(readObject(path).at("parameters")), keysInBicep(dir, "types.bicep"))
+	r.checkPlainJSON(file, path)
+	r.checkParameterNames(dir, file, asObject(readObject(path).at("parameters")))
 	r.checkRuleNames(file, p.Subscriptions.Value)
 	return newTemplate(file, p), true
 }
 
-// bicepKey matches a key of an object or a type in Bicep.
-var bicepKey = regexp.MustCompile(`(?m)(?:^|\{)\s*'?([\w.]+)'?:`)
-
-// keysInBicep returns the keys in one of the app's own Bicep files, which its user may have added to.
-func keysInBicep(dir, name string) []string {
-	text, _ := os.ReadFile(filepath.Join(dir, "infra", name)) // without it there are none
-	var keys []string
-	for _, match := range bicepKey.FindAllSubmatch(text, -1) {
-		keys = append(keys, string(match[1]))
+// checkPlainJSON warns of what the app's other files may have, and this one may not.
+func (r *Report) checkPlainJSON(file, path string) {
+	if text, err := os.ReadFile(path); err == nil && !json.Valid(text) {
+		r.warn("%s: azd reads only plain JSON: remove any comments and trailing commas, and save it as UTF-8 with no byte order mark", file)
 	}
-	return keys
 }
 
-// checkParameterKeys warns of a key in an entry that the template's types do not have.
-// A misspelt one would otherwise show only as a difference.
-func (r *Report) checkParameterKeys(file string, parameters object, known []string) {
-	if len(known) == 0 {
+// checkParameterNames warns of each parameter, and each key in its entries, that the template does not declare.
+func (r *Report) checkParameterNames(dir, file string, given object) {
+	parameters, types := declared(bicepParam, readBicep(dir, "main.bicep")), sealedTypes(readBicep(dir, "types.bicep"))
+	if len(parameters) == 0 {
 		return
 	}
-	var visit func(list string, value any)
-	visit = func(list string, value any) {
-		items, _ := value.([]any)
-		for _, item := range items {
-			visit(list, item)
-		}
-		for _, key := range slices.Sorted(maps.Keys(asObject(value))) {
-			switch nearest, near := spelling.Nearest(key, known); {
-			case !near:
-				r.warn("%s: the template refuses %.100q in %s: infra/types.bicep has the keys that it takes", file, key, list)
-			case !strings.EqualFold(key, nearest):
-				r.warn("%s: the template refuses %.100q in %s: did you mean %q?", file, key, list, nearest)
-			case nearest != "properties": // those are the user's own names
-				visit(list, asObject(value)[key])
-			}
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if typeName, known := parameters[name]; known {
+			r.checkEntryKeys(file, name, asObject(given[name]).at("value"), typeName, types)
+		} else if !comment.MatchString(name) {
+			r.warn("%s: azd ignores the parameter %.100q: %s", file, name, suggest(name, parameters, "infra/main.bicep has those that the template takes"))
 		}
 	}
-	for _, list := range []string{"queues", "subscriptions", "topics", "replyEntities", "sendsTo"} {
-		visit(list, parameters.at(list+".value"))
+}
+
+// checkEntryKeys judges a value, or each item of a list, by its type.
+func (r *Report) checkEntryKeys(file, parameter string, value any, typeName string, types map[string]fields) {
+	known, sealed := types[typeName]
+	if !sealed {
+		return
 	}
+	items, _ := value.([]any)
+	for _, item := range items {
+		r.checkEntryKeys(file, parameter, item, typeName, types)
+	}
+	entry := asObject(value)
+	for _, key := range slices.Sorted(maps.Keys(entry)) {
+		if nearest, _ := spelling.Nearest(key, slices.Sorted(maps.Keys(known))); strings.EqualFold(key, nearest) {
+			r.checkEntryKeys(file, parameter, entry[key], known[nearest], types)
+		} else {
+			r.warn("%s: the template refuses %.100q in %s: %s", file, key, parameter, suggest(key, known, "the type "+typeName+" in infra/types.bicep has the keys that it takes"))
+		}
+	}
+}
+
+func suggest(typed string, known fields, otherwise string) string {
+	if nearest, near := spelling.Nearest(typed, slices.Sorted(maps.Keys(known))); near {
+		return fmt.Sprintf("did you mean %q?", nearest)
+	}
+	return otherwise
 }
 
 // takenRuleNames say what would become of a rule of that name.

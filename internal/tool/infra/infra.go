@@ -28,15 +28,21 @@ const (
 // ErrOtherTemplate means that a file holds the parameters of some template of the user's own.
 var ErrOtherTemplate = errors.New("it has neither queues nor subscriptions, so it is for another template")
 
-type parameter[T any] struct{ Value T }
+type parameter[T any] struct {
+	Value T `json:"value"`
+}
 
 // Parameters are those that concern the functions. infra/types.bicep defines them.
 type Parameters struct {
-	ExistingNamespaceID                                   parameter[string]
-	LockDuration                                          parameter[Duration]
-	MaxDeliveryCount                                      parameter[int]
-	Queues, Subscriptions, Topics, ReplyEntities, SendsTo parameter[[]Entry]
-	AppSettings                                           parameter[map[string]string]
+	ExistingNamespaceID parameter[string]            `json:"existingNamespaceId"`
+	LockDuration        parameter[Duration]          `json:"lockDuration"`
+	MaxDeliveryCount    parameter[int]               `json:"maxDeliveryCount"`
+	Queues              parameter[[]Entry]           `json:"queues"`
+	Subscriptions       parameter[[]Entry]           `json:"subscriptions"`
+	Topics              parameter[[]Entry]           `json:"topics"`
+	ReplyEntities       parameter[[]Entry]           `json:"replyEntities"`
+	SendsTo             parameter[[]Entry]           `json:"sendsTo"`
+	AppSettings         parameter[map[string]string] `json:"appSettings"`
 }
 
 // Entry is an item of any of the lists. What it leaves out is zero or nil.
@@ -100,7 +106,8 @@ func Read(path string) (Parameters, error) {
 	var file struct{ Parameters Parameters }
 	err = json.Unmarshal(text, &file)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		err = fmt.Errorf("%s has a JSON %s where the template takes %s: correct it", wrong.Field, wrong.Value, kindNames[wrong.Type.Kind()])
+		field := strings.Replace(strings.TrimPrefix(wrong.Field, "Parameters."), ".value", "", 1)
+		err = fmt.Errorf("%s has a JSON %s where the template takes %s: correct it", field, wrong.Value, kindNames[wrong.Type.Kind()])
 	}
 	return file.Parameters, cmp.Or(err, file.Parameters.checkNames())
 }
