@@ -19,11 +19,11 @@ func (d *desk) answer(request *azservicebus.ReceivedMessage, status, body string
 func TestCallWritesTheExactReply(t *testing.T) {
 	d := newDesk(t)
 	const body = "\x00\xff\x1b\r\n"
-	call := d.command("call", "tea", "--timeout", "90s").start()
+	call := d.command("call", "tea", "--type", "Quote", "--timeout", "90s").start()
 	request := d.Receive(orders)
 	d.answer(request, reply.StatusOK, body)
-	if got := call.succeeds(); got != body || *request.ReplyTo != "answers" {
-		t.Errorf("got %q through %s", got, *request.ReplyTo)
+	if got := call.succeeds(); got != body || *request.ReplyTo != "answers" || *request.Subject != "Quote" {
+		t.Errorf("got %q through %s for a %s", got, *request.ReplyTo, *request.Subject)
 	}
 	if left := d.PeekSession("answers", *request.ReplyToSessionID); len(left) > 0 {
 		t.Error("the reply is still in its queue")

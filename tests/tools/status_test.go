@@ -31,7 +31,8 @@ func TestStatus(t *testing.T) {
 	d := newDesk(t)
 	d.addFunction("ship", "other")
 	d.fail(orders, "InvalidBody", "a")
-	d.fail(orders, "Rejected", "b", "c")
+	d.fail(orders, "Rejected", "b")
+	d.fail(orders, "REJECTED", "c")
 	d.Send(orders, withIDs("d")[0], &azservicebus.Message{ScheduledEnqueueTime: new(time.Now().Add(time.Hour))})
 
 	for _, flags := range [][]string{nil, d.withoutManage()} {
