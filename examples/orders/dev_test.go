@@ -25,10 +25,10 @@ func TestTheBuiltAppRunsUnderEachKindOfHost(t *testing.T) {
 			post(t, app.url+"/api/orders", `{"id": "1042", "sku": "tea"}`, http.StatusBadRequest)
 			post(t, app.url+"/api/orders", `{"id": "1041", "sku": "tea", "quantity": 2}`, http.StatusAccepted)
 			post(t, app.url+"/api/payments", `{"id": "7", "orderId": "1041", "cents": 900}`, http.StatusAccepted)
-			app.await(1, "function=invoice", "outcome=completed")
-			app.await(1, "event=OrderShipped")
+			app.await("function=invoice", "outcome=completed")
+			app.await("event=OrderShipped")
 			post(t, app.url+"/admin/functions/report", `{}`, http.StatusAccepted)
-			app.await(1, "msg=report", "shipped=1 cancelled=0 inStock=198 billedCents=900")
+			app.await("msg=report", "shipped=1 cancelled=0 inStock=198 billedCents=900")
 		})
 	}
 }
@@ -78,7 +78,7 @@ func startDev(t *testing.T, settings ...string) *dev {
 			t.Log(strings.Join(d.lines(), "\n"))
 		}
 	})
-	d.url = strings.Fields(d.await(1, "  HTTP  "))[1]
+	d.url = strings.Fields(d.await("  HTTP  "))[1]
 	return d
 }
 
@@ -90,16 +90,16 @@ func (d *dev) lines(parts ...string) []string {
 	})
 }
 
-// await returns the nth line of the log that has all the parts.
-func (d *dev) await(n int, parts ...string) string {
+// await returns the first line of the log that has all the parts.
+func (d *dev) await(parts ...string) string {
 	d.t.Helper()
 	for deadline := time.Now().Add(patience); ; time.Sleep(20 * time.Millisecond) {
-		if found := d.lines(parts...); len(found) >= n {
-			return found[n-1]
+		if found := d.lines(parts...); len(found) > 0 {
+			return found[0]
 		}
 		ended := slices.ContainsFunc(d.lines(), func(line string) bool { return strings.HasPrefix(line, "sbfunc: ") })
 		if ended || time.Now().After(deadline) {
-			d.t.Fatalf("the log does not have %d lines with %q", n, parts)
+			d.t.Fatalf("the log has no line with %q", parts)
 		}
 	}
 }
