@@ -9,12 +9,15 @@ import (
 	"math"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
 	"github.com/Azure/go-amqp"
 
 	"github.com/sbfunc/sbfunc/internal/message"
+	"github.com/sbfunc/sbfunc/internal/servicebus/legible"
 	"github.com/sbfunc/sbfunc/tests/soak/cases/order"
 )
 
@@ -143,6 +146,30 @@ func TestCopiesKeepTheirTypes(t *testing.T) {
 		}
 		if changed != nil {
 			tr.fault("typed", "should keep its properties: %q", changed)
+		}
+	})
+}
+
+// The host passes on no AMQP value body, so only a standalone handler meets this one.
+func TestABodyThatIsNestedTooDeep(t *testing.T) {
+	everyMode.where(func(m mode) bool { return m.standalone }).run(t, func(tr *trial) {
+		healthy, deep := series("healthy", 100), tr.message("deep")
+		tr.direct = always(order.Succeed)
+		tr.send(healthy[:50]...)
+		tr.client.SendAMQP(tr.function(), &azservicebus.AMQPAnnotatedMessage{
+			Properties: &azservicebus.AMQPAnnotatedMessageProperties{MessageID: "deep", Subject: deep.Subject, GroupID: deep.SessionID},
+			Body:       azservicebus.AMQPAnnotatedMessageBody{Value: legible.Verbatim([]byte(strings.Repeat("\x00\x40", 15_000) + "\x40"))},
+		})
+		tr.send(healthy[50:]...)
+		tr.startInstance()
+		tr.drain()
+
+		tr.wantUnharmed(healthy...)
+		tr.wantVerdict("deep", message.InvalidBody, 1, "nested more than 64 deep")
+		for _, id := range append(healthy, "deep") {
+			if tr.life(id).deliveries != 1 {
+				tr.fault(id, "should end in its first delivery")
+			}
 		}
 	})
 }

@@ -88,6 +88,8 @@ func (tr *trial) observe(e broker.Event) {
 			l.events++
 		case e.Kind == broker.Delivered:
 			l.deliveries++
+		case e.Kind == broker.Released: // which the broker does not count
+			l.deliveries--
 		case e.Kind == broker.DeadLettered:
 			l.deadLetters = append(l.deadLetters, message.Verdict{
 				Reason: fmt.Sprint(m.Properties[broker.DeadLetterReason]), Description: fmt.Sprint(m.Properties[broker.DeadLetterDescription]),
