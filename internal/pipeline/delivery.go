@@ -33,6 +33,8 @@ type delivery struct {
 	record  message.Attempts
 	verdict *verdict // nil unless it has failed for good
 	work    *work    // nil unless its process has succeeded
+	// survived counts the unrecorded deliveries that this program has had itself, and so were no crashes.
+	survived int
 
 	replyTo string // "" if there is no address to trust
 	noReply error  // why nothing more can be sent to the caller, if there is a reason
@@ -138,9 +140,12 @@ func (d *delivery) failures() int {
 	return d.record.Failures
 }
 
-// lost counts the earlier deliveries that ended with no record, and so may have crashed.
+// unrecorded counts the earlier deliveries that ended with no record.
+func (d *delivery) unrecorded() int { return max(int(d.arrived.DeliveryCount)-1-d.record.Orderly, 0) }
+
+// lost counts the earlier deliveries that may have crashed, in its copies too.
 func (d *delivery) lost() int {
-	lost := max(int(d.arrived.DeliveryCount)-1-d.record.Orderly, 0)
+	lost := d.unrecorded() - d.survived
 	if d.retry != nil {
 		lost += d.retry.Lost
 	}

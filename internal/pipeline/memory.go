@@ -29,6 +29,14 @@ type memory struct {
 type note struct {
 	record  message.Attempts
 	verdict *verdict
+	// last is the latest that this instance has had, unless that was the first.
+	last sighting
+}
+
+// sighting is a delivery's count, and how many of those before it may have crashed.
+type sighting struct {
+	deliveryCount int64
+	lost          int
 }
 
 // verdict is a final failure that has not taken its message off the entity yet.
@@ -66,18 +74,32 @@ func (d *delivery) recall() {
 	m, noteKey, workKey := d.memory, d.noteKey(), d.workKey()
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if n, ok := m.notes.Get(noteKey); ok {
-		if n.record.Fits(d.arrived) && n.record.Orderly >= d.record.Orderly {
-			d.record = n.record
-		}
-		if n.verdict != nil {
-			d.verdict = new(*n.verdict)
-			d.can.HandOver = d.can.HandOver && !n.verdict.refused
-		}
+	n, _ := m.notes.Get(noteKey)
+	if n.record.Fits(d.arrived) && n.record.Orderly >= d.record.Orderly {
+		d.record = n.record
+	}
+	if n.verdict != nil {
+		d.verdict = new(*n.verdict)
+		d.can.HandOver = d.can.HandOver && !n.verdict.refused
 	}
 	if w, ok := m.work.Get(workKey); ok {
 		d.work = new(w)
 	}
+	if d.arrived.DeliveryCount > 1 {
+		n.last = d.follow(n.last)
+		m.notes.Add(noteKey, n)
+	}
+}
+
+// follow returns d's sighting. The last one did not crash this program, even if it left no record, as
+// when its lock was lost. An outage would otherwise make suspects of all, and their children slow the recovery.
+func (d *delivery) follow(last sighting) sighting {
+	now := sighting{d.arrived.DeliveryCount, d.unrecorded()}
+	if between := now.deliveryCount - last.deliveryCount - 1; last.deliveryCount > 0 {
+		d.survived = max(now.lost-last.lost-int(max(between, 0)), 0)
+		now.lost -= d.survived
+	}
+	return now
 }
 
 func (d *delivery) noteKey() string {
@@ -93,7 +115,9 @@ func (d *delivery) remember(record message.Attempts) {
 	m, key := d.memory, d.noteKey()
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.notes.Add(key, note{record, d.verdict})
+	n, _ := m.notes.Get(key)
+	n.record, n.verdict = record, d.verdict
+	m.notes.Add(key, n)
 }
 
 // keepWork spares a redelivery the run, even one that overlaps this delivery.

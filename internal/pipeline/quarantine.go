@@ -52,8 +52,9 @@ func (q *Quarantine) change(f func()) {
 
 func (d *delivery) isSuspect() bool { return d.record.Crashed || d.lost() >= suspectAfter }
 
+// raiseSuspicion passes over a message whose process will not run again.
 func (d *delivery) raiseSuspicion() {
-	if q := d.Quarantine; q != nil && !d.suspected && d.isSuspect() {
+	if q := d.Quarantine; q != nil && !d.suspected && d.isSuspect() && d.work == nil && d.verdict == nil {
 		d.suspected = true
 		q.change(func() { q.suspects++ })
 	}
