@@ -7,7 +7,7 @@ EXE := $(shell go env GOEXE)
 # The race detector needs a C compiler. Without one, the tests run without it.
 RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
-.PHONY: build run start demo test test-all test-sql test-browser test-init test-live examples lint pack dist interop soak soak-sql bench bench-network bench-sql fuzz clean
+.PHONY: build run start demo test test-all test-sql test-browser test-init test-live examples lint pack dist interop soak soak-cases soak-messages soak-sql bench bench-network bench-sql fuzz clean
 
 build: ## Build bin/handler and bin/sbfunc
 	go build -o bin/ ./cmd/handler ./cmd/sbfunc
@@ -76,7 +76,14 @@ interop: ## Drive the stack with the JavaScript SDK (needs Node)
 
 SEED ?= 1
 MESSAGES ?= 1000000
-soak: ## Account for MESSAGES messages under faults, and measure retries and the throttle
+soak: ## Run soak-cases, and then soak-messages
+	$(MAKE) -j1 -k soak-cases soak-messages
+
+# In the package's own folder, go test shows the table without a line for each test.
+soak-cases: ## Show that no healthy message pays for a crash, a restart or an outage. CASES=Crashes picks some
+	go -C tests/soak/cases test -count=1 -timeout 1h -tags soak -run '$(CASES)'
+
+soak-messages: ## Account for MESSAGES messages under faults, and measure retries and the throttle
 	go test -count=1 -v -timeout 1h -tags soak ./tests/soak -seed $(SEED) -messages $(MESSAGES)
 
 soak-sql: ## Account for 100,000 payments on PostgreSQL under faults, and outlast outages of a minute

@@ -17,30 +17,11 @@ import (
 	"github.com/sbfunc/sbfunc/tests/soak/cases/order"
 )
 
-func TestOneInTwentyCrashes(t *testing.T) {
-	everyMode.run(t, func(tr *trial) {
-		healthy, culprits := series("healthy", 950), series("culprit", 50)
-		tr.set("RETRY_DELAY", "100ms")
-		tr.direct = func(_ context.Context, r run) order.Order {
-			if r.is("culprit") {
-				return order.Exit
-			}
-			return order.Succeed
-		}
-		tr.send(spread(healthy, culprits)...)
-		tr.startInstance()
-		tr.drain()
-
-		tr.wantUnharmed(healthy...)
-		attempts := tr.policy().MaxAttempts
-		for _, id := range culprits {
-			tr.wantVerdict(id, message.Crashed, attempts, "exit status 3")
-		}
-	})
-}
-
-func TestOneMessageCrashes(t *testing.T) {
-	t.Parallel()
+// These start thousands of children. A bus that is starved for seconds is an outage of its
+// own, so only some of them run at once, and no other case runs beside them.
+func TestCrashes(t *testing.T) {
+	places := make(chan struct{}, 12)
+	t.Run("one-in-twenty", func(t *testing.T) { everyMode.runWithin(t, places, (*trial).crashOneInTwenty) })
 	for crash, cause := range map[order.Order][]string{
 		order.Exit:     {"exit status 3"},
 		order.Panic:    {"exit status 2", "panic: as ordered"},
@@ -51,8 +32,28 @@ func TestOneMessageCrashes(t *testing.T) {
 			if crash == order.Exhaust && runtime.GOOS != "linux" {
 				t.Skip("only Linux keeps to a cap on a program's memory")
 			}
-			everyMode.run(t, func(tr *trial) { tr.crashAmong(200, 32, crash, cause...) })
+			everyMode.runWithin(t, places, func(tr *trial) { tr.crashAmong(200, 32, crash, cause...) })
 		})
+	}
+}
+
+func (tr *trial) crashOneInTwenty() {
+	healthy, culprits := series("healthy", 950), series("culprit", 50)
+	tr.set("RETRY_DELAY", "100ms")
+	tr.direct = func(_ context.Context, r run) order.Order {
+		if r.is("culprit") {
+			return order.Exit
+		}
+		return order.Succeed
+	}
+	tr.send(spread(healthy, culprits)...)
+	tr.startInstance()
+	tr.drain()
+
+	tr.wantUnharmed(healthy...)
+	attempts := tr.policy().MaxAttempts
+	for _, id := range culprits {
+		tr.wantVerdict(id, message.Crashed, attempts, "exit status 3")
 	}
 }
 

@@ -134,7 +134,7 @@ func (tr *trial) wantUnharmed(healthy ...string) {
 			tr.fault(id, "is healthy, and should have a result and nothing else")
 		}
 	}
-	results.add(tr.t.Name(), c)
+	report(tr.t.Name(), c)
 }
 
 // wantVerdict wants one dead letter, and an error reply that agrees with it.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -17,13 +18,14 @@ import (
 
 func TestMain(m *testing.M) {
 	// The cases mostly wait, so far more run at once than there are cores. A -parallel flag still wins.
-	if err := flag.Set("test.parallel", "96"); err != nil {
+	if err := flag.Set("test.parallel", "60"); err != nil {
 		log.Fatal(err)
 	}
 	m.Run()
 	if testing.Verbose() {
-		fmt.Print(&results)
+		fmt.Println(&byTrial)
 	}
+	fmt.Print(&byCase)
 }
 
 // counts are a trial's row in the table of docs/figures.md.
@@ -32,20 +34,24 @@ type counts struct {
 	took                                                               time.Duration
 }
 
-// table has a row for each trial, and one for each case in all of its modes.
+// table adds up the trials of each name.
 type table struct {
 	mu   sync.Mutex
 	rows map[string]counts
 }
 
-var results = table{rows: map[string]counts{}}
+var byTrial, byCase = table{rows: map[string]counts{}}, table{rows: map[string]counts{}}
 
-func (t *table) add(trial string, c counts) {
+func report(trial string, c counts) {
+	byTrial.add(trial, c)
+	byCase.add(path.Dir(trial), c)
+}
+
+func (t *table) add(name string, c counts) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	whole := trial[:strings.LastIndex(trial, "/")]
-	sum := t.rows[whole]
-	t.rows[trial], t.rows[whole] = c, counts{
+	sum := t.rows[name]
+	t.rows[name] = counts{
 		sum.trials + c.trials, sum.healthy + c.healthy, sum.deadLettered + c.deadLettered, sum.bothReplies + c.bothReplies,
 		sum.runs + c.runs, sum.repeats + c.repeats, max(sum.crashes, c.crashes), max(sum.took, c.took),
 	}

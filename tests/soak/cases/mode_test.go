@@ -31,10 +31,17 @@ func (all modes) where(applies func(mode) bool) modes {
 
 // run runs a case in each mode, all at once.
 func (all modes) run(t *testing.T, test func(*trial)) {
+	all.runWithin(t, make(chan struct{}, len(all)), test)
+}
+
+// runWithin starts each trial once it has one of places.
+func (all modes) runWithin(t *testing.T, places chan struct{}, test func(*trial)) {
 	t.Parallel()
 	for _, m := range all {
 		t.Run(m.String(), func(t *testing.T) {
 			t.Parallel()
+			places <- struct{}{}
+			t.Cleanup(func() { <-places })
 			test(newTrial(t, m))
 		})
 	}
