@@ -37,7 +37,9 @@ type shell struct {
 func newShell(t *testing.T) *shell {
 	t.Helper()
 	s := &shell{t: t, env: stack.Command(t).Env, tool: stack.Build(t, stack.Tool)}
-	s.in(stack.Root(t)).run("go", "mod", "graph") // a new module needs more go.mod files than a build has fetched
+	// A new app needs more modules, and more go.mod files, than a build of the tool has fetched.
+	s.in(stack.Root(t)).run("go", "mod", "download")
+	s.in(stack.Root(t)).run("go", "mod", "graph")
 	return s.in(t.TempDir(), "GOPROXY=off", "GOSUMDB=off", "GOPRIVATE=", "GONOPROXY=", "GOWORK=off", "GIT_ALLOW_PROTOCOL=file")
 }
 
