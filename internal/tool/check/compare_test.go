@@ -206,8 +206,13 @@ func TestRoles(t *testing.T) {
 }
 
 func TestADestinationShouldDetectDuplicates(t *testing.T) {
+	const identity = `"SBFUNC_IDENTIFY_BY": "BrokerProperties.MessageId"`
 	sendsIn := edit{"api/api.go", `"sessions"`, `"in"`}
 	cases{
+		"its own, by id": {edits: []edit{sendsIn, set(identity), setOnAzure(identity)}},
+		"a topic that others may read": {
+			[]edit{{azure, `"value": []`, `"value": [{"name": "events"}]`}, set(identity), setOnAzure(identity)}, []string{`warning: …"events", which keeps duplicates`},
+		},
 		"in the source":  {[]edit{sendsIn}, []string{"warning: " + azure + `: the app sends to "in", which keeps duplicates…cannot be turned on later`}},
 		"in sendsTo":     {[]edit{{azure, `"value": []`, `"value": [{"name": "events"}]`}}, []string{`warning: …sends to "events", which keeps duplicates`}},
 		"no template":    {[]edit{sendsIn, {file: azure}}, []string{`warning: emulator.json: …set RequiresDuplicateDetection to true`}},

@@ -41,10 +41,17 @@ func (r *Report) checkDuplicateDetection(sends []send, local namespace, azure te
 			e, described = local[key(name)]
 			fix = "set RequiresDuplicateDetection to true, and create it so on Azure, where it cannot be turned on later"
 		}
-		if described && !e.foreign && !e.RequiresDuplicateDetection && !e.wantsDuplicates {
+		if described && !e.foreign && !e.RequiresDuplicateDetection && !e.wantsDuplicates && !r.recognisesRepeatsOn(name) {
 			r.warn("%s: the app sends to %q, which keeps duplicates, so a message that runs twice sends twice: %s", e.file, e.Name, fix)
 		}
 	}
+}
+
+// recognisesRepeatsOn reports whether the app itself receives from a queue, and gives a repeat there the first one's key.
+func (r *Report) recognisesRepeatsOn(queue string) bool {
+	return slices.ContainsFunc(r.Functions, func(f settings.Function) bool {
+		return f.IdentifyBy != "" && strings.EqualFold(f.Entity.String(), queue)
+	})
 }
 
 // checkSends finds the calls of handler.Send that no connection of the app could carry.
