@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"context"
 	"log/slog"
+	"slices"
 	"strings"
+	"sync"
 )
 
 const (
@@ -14,16 +16,19 @@ const (
 
 // output logs the handler's stdout or stderr line by line, at the host's levels.
 type output struct {
-	log        *slog.Logger
-	isStderr   bool
+	log      *slog.Logger
+	isStderr bool
+	await    string
+
+	mu         sync.Mutex // a handler inside this program may write after its end
 	pending    []byte
 	lastErrors []string
-
-	await string
-	found chan<- struct{} // if not nil, it is closed after the first line that has await
+	found      chan<- struct{} // if not nil, it is closed after the first line that has await
 }
 
 func (o *output) Write(p []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
 	for piece := range bytes.Lines(p) {
 		o.pending = append(o.pending, piece...)
 		if piece[len(piece)-1] == '\n' || len(o.pending) >= maxLine {
@@ -31,6 +36,14 @@ func (o *output) Write(p []byte) (int, error) {
 		}
 	}
 	return len(p), nil
+}
+
+// end logs a last line that has no newline, and returns the last errors.
+func (o *output) end() []string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.flush()
+	return slices.Clone(o.lastErrors)
 }
 
 func (o *output) flush() {

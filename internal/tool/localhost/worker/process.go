@@ -129,11 +129,10 @@ func (p *process) run(ctx context.Context, start starter, c Command, log *slog.L
 	started <- nil
 
 	exit := wait()
-	stdout.flush()
-	stderr.flush()
+	stdout.end()
+	exit.lastErrors = stderr.end()
 	p.client.CloseIdleConnections()
 	if p.err = context.Cause(ctx); p.err == nil {
-		exit.lastErrors = stderr.lastErrors
 		p.err = exit
 	}
 	close(p.exited)
