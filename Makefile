@@ -1,11 +1,13 @@
 PKG ?= ./...
 # These suites build and pack apps. The race detector would only slow their compression.
 BUILDS := ./tests/packaging ./tests/scaffold
-# Those, and the suites that stress whole programs, take minutes.
-SLOW := $(BUILDS) ./tests/soak
+# Those, and the suites that start or stress programs by the dozen, take minutes.
+SLOW := $(BUILDS) ./tests/soak ./tests/dev ./tests/live ./tests/soak/cases ./tests/tools
 EXE := $(shell go env GOEXE)
 # The race detector needs a C compiler. Without one, the tests run without it.
 RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+# By default it has each test program sleep for a second as it exits.
+export GORACE ?= atexit_sleep_ms=0
 
 .PHONY: build run start demo test test-all test-sql test-browser test-init test-live examples lint pack dist interop soak soak-cases soak-messages soak-sql bench bench-network bench-sql fuzz clean
 
@@ -30,8 +32,8 @@ start: ## Run the app under Azure Functions Core Tools 4
 demo: build ## Show a reply, a dead letter, five attempts and a retry queue on the local stack
 	@go run ./internal/tool/demo
 
-test: ## Run the tests, but for the slow suites
-	go test $(RACE) $$(go list $(PKG) | grep -v $(SLOW:.%=-e '%$$'))
+test: ## Run the tests, but for the slow suites. PKG=./handler runs only that
+	go test $(RACE) $(if $(filter ./...,$(PKG)),$$(go list ./... | grep -v $(SLOW:.%=-e '%$$')),$(PKG))
 	$(if $(filter ./...,$(PKG)),go -C tests/sql test $(RACE) .)
 
 test-all: test ## Run the slow suites too
