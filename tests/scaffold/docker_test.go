@@ -157,7 +157,10 @@ func (s *stage) answers(sh *shell, function, want string) {
 	must(t, err)
 	container := sh.command(filepath.Join(s.root, s.entrypoint[0]))
 	container.Dir = s.workdir
-	container.Env = append(s.env, connection, "TMPDIR="+filepath.Join(s.root, "tmp"), "SBFUNC_HEALTH_ADDRESS=127.0.0.1:0", "RequestQueue=requests", "SBFUNC_REPLY=true", "SBFUNC_DEFAULT_REPLY_QUEUE=replies-default")
+	container.Env = slices.Concat(s.env, []string{
+		connection, "TMPDIR=" + filepath.Join(s.root, "tmp"), "SBFUNC_HEALTH_ADDRESS=127.0.0.1:0",
+		"RequestQueue=requests", "SBFUNC_REPLY=true", "SBFUNC_DEFAULT_REPLY_QUEUE=replies-default",
+	})
 	defer stack.Launch(t, container).Stop()
 
 	if got := sh.in(sh.dir, connection).run("sbfunc", "call", "--function", function, `{"orderId": "1", "sku": "tea", "quantity": 2}`); !strings.Contains(got, want) {
