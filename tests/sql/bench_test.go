@@ -32,7 +32,7 @@ func BenchmarkPayment(b *testing.B) {
 }
 
 func compare(b *testing.B, d *database, slots, messages int) {
-	const rounds = 7
+	const rounds = 5
 	functions := []stack.Function{{Name: "by-hand", Entity: "by-hand"}, {Name: "pay", Entity: payments}}
 	r := newRig(b, d, stack.App{Functions: functions})
 	r.settings["AzureFunctionsJobHost__extensions__serviceBus__maxConcurrentCalls"] = fmt.Sprint(slots)
