@@ -29,7 +29,7 @@ var builtInFields = []field{
 	{trigger.MessageID, "Message id", "a new UUID"},
 	{trigger.CorrelationID, "Correlation id", ""},
 	{trigger.SessionID, "Session id", ""},
-	{trigger.Label, "Label", ""},
+	{trigger.Label, "Label", "the message's type"},
 	{trigger.ContentType, "Content type", "as the body is"},
 	{trigger.TimeToLive, "Time to live", "such as 90s"},
 	{compose.ScheduledEnqueueTimeUTC, "Deliver at", "a time, or a delay such as 5m"},
