@@ -25,7 +25,7 @@ func (d *desk) edit(editor string, args ...string) *run {
 }
 
 func TestTransformChangesOnlyWhatItChanges(t *testing.T) {
-	d := newDesk(t)
+	d := newShellDesk(t)
 	custom := map[string]any{"small": int16(7), "id": amqp.UUID{1}, "at": time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC), "drink": "gin", "stale": true}
 	d.Send(orders, &azservicebus.Message{
 		MessageID: new("1042"), Body: []byte(`{"sku": "gin", "for": "Zoë $(touch pwned)"}`), Subject: new("gin"), TimeToLive: new(time.Hour), ApplicationProperties: custom,
@@ -46,7 +46,7 @@ func TestTransformChangesOnlyWhatItChanges(t *testing.T) {
 }
 
 func TestAFailedChangeLeavesItsDeadLetter(t *testing.T) {
-	d := newDesk(t)
+	d := newShellDesk(t)
 	d.fail(orders, "ProcessFailed", "a", "b")
 	for transform, want := range map[string]string{
 		"echo oops >&2; exit 3":       "(exit status 3): oops",
@@ -102,7 +102,7 @@ func TestAChangedIDLosesNoMessage(t *testing.T) {
 }
 
 func TestAFullDiskLeavesAFileThatCanBeSent(t *testing.T) {
-	d := newDesk(t)
+	d := newShellDesk(t)
 	d.Send(orders, withIDs("small")[0], &azservicebus.Message{MessageID: new("large"), Body: make([]byte, 8<<10)})
 	d.bury(orders, 2, "ProcessFailed", "")
 	d.resubmit("--id", "small", "--save", "saved.jsonl").succeeds()
@@ -115,7 +115,7 @@ func TestAFullDiskLeavesAFileThatCanBeSent(t *testing.T) {
 }
 
 func TestEditAsEditorsSave(t *testing.T) {
-	d := newDesk(t)
+	d := newShellDesk(t)
 	d.addRetryQueue()
 	d.fail(orders, "ProcessFailed", "a")
 	stack.WriteFile(t, d.dir, "my edit", "\ufeff{\r\n  // fixed\r\n  \"body\": {\"sku\": \"thé\"},\r\n}\r\n")

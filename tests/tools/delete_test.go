@@ -46,7 +46,7 @@ func (d *desk) wantSaved(path string, want ...string) {
 }
 
 func TestDeleteSavesWhatCanBeSentAgain(t *testing.T) {
-	d := newDesk(t)
+	d := newShellDesk(t)
 	bodies := append(numbered("m", 120), "Zoë 🚚", "\xff\x00")
 	for _, body := range bodies {
 		d.Send(orders, &azservicebus.Message{Body: []byte(body)})
@@ -87,7 +87,7 @@ func TestWhatExpiredAtOnceCanBeSentAgain(t *testing.T) {
 }
 
 func TestNothingIsRemovedUnsaved(t *testing.T) {
-	d := newDesk(t)
+	d := newShellDesk(t)
 	d.fail(orders, "ProcessFailed", "a", "b", "c", "d")
 	stack.WriteFile(t, d.dir, "utf16.jsonl", "\xff\xfe{\x00")
 	for _, path := range []string{"no/such/folder.jsonl", ".", "utf16.jsonl", "local.settings.json"} {

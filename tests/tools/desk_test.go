@@ -1,4 +1,4 @@
-// Package tools_test runs the built sbfunc's message commands against a local bus.
+// Package tools_test runs sbfunc's message commands against a local bus.
 package tools_test
 
 import (
@@ -57,31 +57,34 @@ type desk struct {
 	local     *localbus.Bus
 	dir       string
 	machine   stack.Machine
-	simulated bool
+	inProcess bool
 
 	mu     sync.Mutex
 	events []broker.Event
 	hook   func(broker.Event)
 }
 
+// newDesk runs its commands inside this program, which takes a fraction of the time of starting one.
 func newDesk(t *testing.T) *desk {
 	t.Parallel()
 	return deskOn(t, stack.Real)
 }
 
-// simulate is for a test that waits. Its commands run inside this program, where the clock jumps
-// ahead whenever everything waits. They cannot be signalled, and have no environment of their own.
+// newShellDesk starts the built sbfunc, for a test that needs a working folder, an environment, a terminal or a signal.
+func newShellDesk(t *testing.T) *desk {
+	d := newDesk(t)
+	d.inProcess = false
+	return d
+}
+
+// simulate is for a test that waits. Its clock jumps ahead whenever everything does.
 func simulate(t *testing.T, test func(*testing.T, *desk)) {
 	t.Parallel()
-	stack.Simulate(t, func(t *testing.T, m stack.Machine) {
-		d := deskOn(t, m)
-		d.simulated = true
-		test(t, d)
-	})
+	stack.Simulate(t, func(t *testing.T, m stack.Machine) { test(t, deskOn(t, m)) })
 }
 
 func deskOn(t *testing.T, m stack.Machine) *desk {
-	d := &desk{t: t, dir: t.TempDir(), machine: m}
+	d := &desk{t: t, dir: t.TempDir(), machine: m, inProcess: true}
 	var err error
 	d.local, err = localbus.Start(entities, localbus.Options{Listen: m.Listen, Observer: d.observe})
 	d.check(err)
@@ -220,12 +223,12 @@ type run struct {
 	*exec.Cmd
 	t              *testing.T
 	stdout, stderr strings.Builder
-	simulation     func() (exitCode int) // takes the place of Cmd
+	inProcess      func() (exitCode int) // takes the place of Cmd
 }
 
 func (d *desk) command(args ...string) *run {
-	if d.simulated {
-		return d.simulatedCommand(args)
+	if d.inProcess {
+		return d.commandInProcess(args)
 	}
 	r := &run{Cmd: stack.Command(d.t, args...), t: d.t}
 	r.Dir, r.Stdout, r.Stderr = d.dir, &r.stdout, &r.stderr
@@ -237,12 +240,13 @@ func (d *desk) command(args ...string) *run {
 	return r
 }
 
-func (d *desk) simulatedCommand(args []string) *run {
-	if args[0] == "dlq" && (args[1] == "resubmit" || args[1] == "delete") {
+func (d *desk) commandInProcess(args []string) *run {
+	removes := args[0] == "dlq" && (args[1] == "resubmit" || args[1] == "delete")
+	if removes && !slices.Contains(args, "--no-save") { // and not in the user's cache folder
 		args = append(args, "--save", filepath.Join(d.t.TempDir(), "saved.jsonl"))
 	}
 	r := &run{Cmd: &exec.Cmd{Args: slices.Concat([]string{"sbfunc"}, args, []string{"--dir", d.dir}), Stdin: strings.NewReader("")}, t: d.t}
-	r.simulation = func() int {
+	r.inProcess = func() int {
 		return cli.Invocation{Args: r.Args[1:], Stdin: r.Stdin, Stdout: &r.stdout, Stderr: &r.stderr, Dial: d.machine.Dial}.Run(d.t.Context())
 	}
 	return r
@@ -255,10 +259,10 @@ func (r *run) input(text string) *run {
 
 func (r *run) start() *run {
 	r.t.Helper()
-	if r.simulation != nil {
-		exited, run := make(chan int, 1), r.simulation
+	if r.inProcess != nil {
+		exited, run := make(chan int, 1), r.inProcess
 		go func() { exited <- run() }()
-		r.simulation = func() int { return <-exited }
+		r.inProcess = func() int { return <-exited }
 		return r
 	}
 	if err := r.Start(); err != nil {
@@ -270,8 +274,8 @@ func (r *run) start() *run {
 
 func (r *run) wait() (exitCode int) {
 	r.t.Helper()
-	if r.simulation != nil {
-		return r.simulation()
+	if r.inProcess != nil {
+		return r.inProcess()
 	}
 	if r.Process == nil {
 		r.start()

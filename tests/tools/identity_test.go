@@ -140,7 +140,7 @@ func TestASessionGoesBackInItsFirstOrder(t *testing.T) {
 }
 
 func TestSkipMarksOnlyItsOwnCopy(t *testing.T) {
-	d := newDesk(t)
+	d := newShellDesk(t)
 	d.fail(orders, "ProcessFailed", "a")
 	d.resubmit("--all", "--skip").fails("with sessions")
 	d.resubmit("--all", "--skip", "-e", orders, "--connection", d.ConnectionString, "--dir", t.TempDir()).fails("has no SessionId")

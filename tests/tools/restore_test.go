@@ -50,7 +50,7 @@ func (d *desk) read(path string) string {
 }
 
 func TestThePrintedCommandUndoesADeletionWithinTheDuplicateWindow(t *testing.T) {
-	d := newDesk(t)
+	d := newShellDesk(t)
 	d.addFunction("pay", "once")
 	d.fail("once", "ProcessFailed", "earlier")
 	d.delete("--function", "pay", "--id", "earlier", "--save", "it's saved.jsonl").succeeds()
@@ -70,7 +70,7 @@ func TestThePrintedCommandUndoesADeletionWithinTheDuplicateWindow(t *testing.T) 
 }
 
 func TestARestoreAfterAResubmitIsNoDuplicate(t *testing.T) {
-	d := newDesk(t)
+	d := newShellDesk(t)
 	d.addRetryQueue()
 	for entity, destination := range map[string]string{orders: retries, "once": "once"} {
 		d.fail(entity, "ProcessFailed", "gin")
@@ -149,7 +149,7 @@ func fixture(t *testing.T, name string) string {
 
 // Both files are stored data, and must never change.
 func TestSavedFilesOfEachVersionOpen(t *testing.T) {
-	d := newDesk(t)
+	d := newShellDesk(t)
 	d.restore(fixture(t, "saved-v1.jsonl")).succeeds("does not say where 2 dead letters came from", "Restored 2")
 	d.wantBodies(orders, `{"sku": "thé"}`, "\xff\x00")
 	original := message.Message{MessageID: "1041", SequenceNumber: 7, EnqueuedTime: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)}
@@ -170,7 +170,7 @@ func TestSavedFilesOfEachVersionOpen(t *testing.T) {
 }
 
 func TestARestoreRefusesWhatItWasNotMeantFor(t *testing.T) {
-	d := newDesk(t)
+	d := newShellDesk(t)
 	saved := fixture(t, "saved-v2.jsonl")
 	here := strings.Replace(d.read(saved), "shop.example", d.local.AMQPAddr(), 1)
 
@@ -190,7 +190,7 @@ func TestARestoreRefusesWhatItWasNotMeantFor(t *testing.T) {
 }
 
 func TestASavedFileAsKillsAndPeopleLeaveIt(t *testing.T) {
-	d := newDesk(t)
+	d := newShellDesk(t)
 	d.fail(orders, "ProcessFailed", "a", "b", "c")
 	lines := strings.SplitAfter(d.command("dlq", "list", "--json").succeeds(), "\n")
 

@@ -234,7 +234,7 @@ func (d *desk) signalAtCopy(n int, queue string, signal os.Signal) *run {
 }
 
 func TestKillHalfWayLosesAndRepeatsNothing(t *testing.T) {
-	d := newDesk(t)
+	d := newShellDesk(t)
 	ids := numbered("m", 120)
 	d.fail("once", "ProcessFailed", ids...)
 	_ = d.signalAtCopy(70, "once", os.Kill).Wait()
@@ -251,7 +251,7 @@ func TestInterruptLeavesNoMessageInBothPlacesOrLocked(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("Windows cannot send Ctrl-C to one process")
 	}
-	d := newDesk(t)
+	d := newShellDesk(t)
 	ids := numbered("m", 300)
 	d.fail(orders, "ProcessFailed", ids...)
 	d.signalAtCopy(1, orders, os.Interrupt).fails("of 300, and the rest are still dead letters", "interrupted")

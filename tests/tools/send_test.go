@@ -14,7 +14,7 @@ import (
 )
 
 func TestSendTakesABodyFromAnywhere(t *testing.T) {
-	d := newDesk(t)
+	d := newShellDesk(t)
 	stack.WriteFile(t, d.dir, "body.bin", "\xff\x00\r\n")
 	d.command("send", "argument", "--message-id", "1041").succeeds("Sent 1041 to orders")
 	d.command("send", "--file", "body.bin").succeeds()

@@ -28,7 +28,7 @@ func (d *desk) withoutManage() []string {
 }
 
 func TestStatus(t *testing.T) {
-	d := newDesk(t)
+	d := newShellDesk(t)
 	d.addFunction("ship", "other")
 	d.fail(orders, "InvalidBody", "a")
 	d.fail(orders, "Rejected", "b")

@@ -31,7 +31,7 @@ func (d *desk) everyCommandFails(flags []string, parts ...string) {
 }
 
 func TestChoosingTheEntity(t *testing.T) {
-	d := newDesk(t)
+	d := newShellDesk(t)
 	empty := t.TempDir()
 	d.command("peek", "--dir", empty).fails("not a function app", "--connection and --entity")
 	d.command("send", "no app", "--dir", empty, "--connection", d.ConnectionString, "-e", "other").succeeds()
@@ -162,7 +162,7 @@ func (d *desk) serve(handle func(net.Conn)) []string {
 }
 
 func TestHelpHasExamples(t *testing.T) {
-	d := newDesk(t)
+	d := newShellDesk(t)
 	for _, args := range everyCommand {
 		d.command(slices.Concat(args, []string{"--help"})...).succeeds("Examples:\n  sbfunc " + args[0])
 	}

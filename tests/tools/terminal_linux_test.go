@@ -63,7 +63,7 @@ func (d *desk) typing(keys string, args ...string) func(exitCode int, want strin
 }
 
 func TestMessagesCannotDriveTheTerminal(t *testing.T) {
-	d := newDesk(t)
+	d := newShellDesk(t)
 	m := &azservicebus.Message{
 		MessageID: new(hostile), SessionID: new(hostile), Body: []byte(hostile + "\x9b\n\t"), ApplicationProperties: map[string]any{hostile: hostile},
 	}
@@ -83,7 +83,7 @@ func TestMessagesCannotDriveTheTerminal(t *testing.T) {
 }
 
 func TestDeleteAsksOnATerminal(t *testing.T) {
-	d := newDesk(t)
+	d := newShellDesk(t)
 	d.fail(orders, "ProcessFailed", "a")
 	d.typing("\n", "dlq", "delete", "--all")(1, "Delete 1 dead letter from "+deadOrders+" on "+d.local.AMQPAddr()+"? [y/N]")
 	d.AssertHolds(deadOrders, "a")
@@ -92,7 +92,7 @@ func TestDeleteAsksOnATerminal(t *testing.T) {
 }
 
 func TestRepliesCannotDriveTheTerminal(t *testing.T) {
-	d := newDesk(t)
+	d := newShellDesk(t)
 	shows := d.onTerminal("call", "tea", "--timeout", "90s")
 	d.answer(d.Receive(orders), reply.StatusOK, "first\n"+hostile)
 	shows(0, "first\n"+spelled+"\n")
