@@ -50,6 +50,11 @@ var entities = localbus.Config{
 	}}, {Name: "unheard"}},
 }
 
+func TestMain(m *testing.M) {
+	stack.ClearAppSettings()
+	m.Run()
+}
+
 // A desk is an operator's: an app folder, and a bus whose every event the test sees.
 type desk struct {
 	*stack.Bus

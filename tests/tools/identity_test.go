@@ -202,7 +202,7 @@ func TestAnEditKeepsTypesAndJSON(t *testing.T) {
 }
 
 func TestFindPassesOverAReplyTopic(t *testing.T) {
-	simulate(t, func(t *testing.T, d *desk) {
+	simulate(t, func(_ *testing.T, d *desk) {
 		d.setSettings("SBFUNC_REPLY=true", "SBFUNC_DEFAULT_REPLY_QUEUE=events")
 		d.Send(orders, withIDs("a")...)
 		d.command("find", "a").succeeds("active", "events is a topic")

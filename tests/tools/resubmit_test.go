@@ -192,7 +192,7 @@ func TestLocksAreRenewedWhileTheWorkGoesOn(t *testing.T) {
 }
 
 func TestTwoResubmitsSayWhatHappened(t *testing.T) {
-	simulate(t, func(t *testing.T, d *desk) {
+	simulate(t, func(_ *testing.T, d *desk) {
 		d.fail(orders, "ProcessFailed", "a", "b")
 		d.addRetryQueue()
 		d.Send(retries, withIDs("c")...)
@@ -208,7 +208,7 @@ func TestTwoResubmitsSayWhatHappened(t *testing.T) {
 }
 
 func TestResubmitEndsWhenAnotherHoldsADeadLetter(t *testing.T) {
-	simulate(t, func(t *testing.T, d *desk) {
+	simulate(t, func(_ *testing.T, d *desk) {
 		d.fail(orders, "ProcessFailed", "held", "free")
 		_, err := d.receiver(deadOrders).ReceiveMessages(d.context(), 1, nil)
 		d.check(err)

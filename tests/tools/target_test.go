@@ -81,7 +81,7 @@ func TestMissingEntity(t *testing.T) {
 }
 
 func TestBusNotRunning(t *testing.T) {
-	simulate(t, func(t *testing.T, d *desk) {
+	simulate(t, func(_ *testing.T, d *desk) {
 		// The port stays ours, so that no other test's bus can take it.
 		flags := d.serve(func(net.Conn) {})
 		d.everyCommandFails(flags, "no bus answers at 127.0.0.1:", "sbfunc dev")

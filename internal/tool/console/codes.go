@@ -46,8 +46,8 @@ func codes(text string, from, to int) iter.Seq2[int, int] {
 func isCode(before, word, after string) bool {
 	const longest = 5
 	// A part of a longer word, such as order-503 or 503.25, is none.
-	if len(word) > longest || !strings.ContainsAny(word, digits) || before != "" && strings.Contains("-./_@#", before[len(before)-1:]) ||
-		len(after) > 1 && strings.Contains("-./_@:", after[:1]) && isAlphanumeric(after[1]) {
+	if len(word) > longest || !strings.ContainsAny(word, digits) || before != "" && strings.ContainsAny(before[len(before)-1:], "-./_@#") ||
+		len(after) > 1 && strings.ContainsAny(after[:1], "-./_@:") && isAlphanumeric(after[1]) {
 		return false
 	}
 	const reach = 60

@@ -60,7 +60,7 @@ func TestAQuestionThatIsCancelledChangesNothing(t *testing.T) {
 }
 
 func TestALongResubmitCanBeCancelledAndHoldsBackTheNext(t *testing.T) {
-	simulate(t, func(t *testing.T, v *visitor) {
+	simulate(t, func(_ *testing.T, v *visitor) {
 		v.Bury("orders", consoletest.Letters(3, 1, "order-%d", "Broken", "fault %d")...)
 		slow := v.await(v.post(ordersPage+"/resubmit", "all", "1").path, "Resubmit 3 dead letters?", "Toorders-retry")
 		v.post(slow.path+"/confirm", "rate", "0.001")
@@ -261,7 +261,7 @@ func TestADoubleClickActsOnce(t *testing.T) {
 }
 
 func TestCall(t *testing.T) {
-	simulate(t, func(t *testing.T, v *visitor) {
+	simulate(t, func(_ *testing.T, v *visitor) {
 		call := func(timeout string) answer {
 			return v.post(ordersPage+"/send", "body", "tea?", "call", "", "timeout", timeout)
 		}

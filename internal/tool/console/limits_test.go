@@ -59,7 +59,7 @@ func TestPagesShareOnePace(t *testing.T) {
 
 func TestAListWaitsForABusyBrokerAndIsThenWhole(t *testing.T) {
 	const search = ordersPage + "/dead?q=tea"
-	simulate(t, func(t *testing.T, v *visitor) {
+	simulate(t, func(_ *testing.T, v *visitor) {
 		v.Bury("orders", consoletest.Letters(2, 1, "order-%d", "Broken", "fault %d")...)
 		v.Bus.Throttle(true)
 		v.await(search, "has been busy", "Reading")
@@ -69,7 +69,7 @@ func TestAListWaitsForABusyBrokerAndIsThenWhole(t *testing.T) {
 }
 
 func TestADeepSweepIsWarnedOfAndADetachIsNamed(t *testing.T) {
-	simulate(t, func(t *testing.T, v *visitor) {
+	simulate(t, func(_ *testing.T, v *visitor) {
 		v.Bury("emails", consoletest.Letters(5001, 1, "email-%d", "Broken", "fault %d")...)
 		v.await(v.post("/functions/Emails/delete", "ref", "5001:email-5001").path, "Delete 1", "detaches a link that holds about 5000", "I accept the risk")
 

@@ -53,7 +53,7 @@ func TestAMessagesPageSaysWhenItIsOld(t *testing.T) {
 
 func TestAPageDoesNotKeepTakingASession(t *testing.T) {
 	const link = "/functions/Steps/waiting/1?id=pay"
-	simulate(t, func(t *testing.T, v *visitor) {
+	simulate(t, func(_ *testing.T, v *visitor) {
 		v.AddFunction("Steps", localbus.Queue{Name: "steps", RequiresSession: true})
 		v.Send("steps", &azservicebus.Message{MessageID: new("pay"), SessionID: new("order-1")})
 		v.await(link, "pay active", "Read again")

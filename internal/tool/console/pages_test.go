@@ -18,7 +18,7 @@ import (
 )
 
 func TestWhatIsWhere(t *testing.T) {
-	simulate(t, func(t *testing.T, v *visitor) {
+	simulate(t, func(_ *testing.T, v *visitor) {
 		v.Bury("orders", consoletest.Letters(2, 1, "order-%d", "Broken", "fault %d")...)
 		v.Bury("orders-retry", consoletest.Letters(1, 3, "order-%d", "Broken", "fault %d")...)
 		v.Retry("order-4", 3, time.Now().Add(50*time.Hour), "the shop is down")
@@ -140,7 +140,7 @@ func TestOneMessage(t *testing.T) {
 }
 
 func TestSaysWhenTheBusIsAwayAndRecovers(t *testing.T) {
-	simulate(t, func(t *testing.T, v *visitor) {
+	simulate(t, func(_ *testing.T, v *visitor) {
 		v.Bury("orders", consoletest.Letters(1, 1, "before-%d", "Broken", "fault %d")...)
 		v.await(ordersPage+"/dead", "before-1")
 		_ = v.Bus.Close()

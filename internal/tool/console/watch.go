@@ -40,7 +40,6 @@ func (t timing) isDue(now time.Time, failed bool) bool {
 // A watch keeps the latest answer to something that pages ask again and again, so that no page waits for the bus.
 type watch[T any] struct {
 	mu       sync.Mutex
-	task     task
 	timing   timing
 	outdated bool
 	last     answer[T]
@@ -75,7 +74,7 @@ func (w *watch[T]) refresh(work *background, read func(context.Context) (T, erro
 		return task{}
 	}
 	w.timing, w.outdated = w.timing.next(now), false
-	w.task = work.start(func(ctx context.Context) {
+	return work.start(func(ctx context.Context) {
 		value, err := read(ctx)
 		w.mu.Lock()
 		defer w.mu.Unlock()
@@ -83,7 +82,6 @@ func (w *watch[T]) refresh(work *background, read func(context.Context) (T, erro
 			w.last.Value, w.last.Known, w.answered = value, true, now
 		}
 	})
-	return w.task
 }
 
 func (w *watch[T]) answer(now time.Time) answer[T] {
@@ -102,13 +100,4 @@ func (w *watch[T]) outdate() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.outdated = true
-}
-
-// stop ends a reading that is under way.
-func (w *watch[T]) stop() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.timing.Reading() {
-		w.task.cancel()
-	}
 }

@@ -49,6 +49,15 @@ func Command(t testing.TB, args ...string) *exec.Cmd {
 	return cmd
 }
 
+// ClearAppSettings does to this program's environment what [Command] does to a command's.
+func ClearAppSettings() {
+	for _, setting := range os.Environ() {
+		if name, _, _ := strings.Cut(setting, "="); appSetting.MatchString(name) {
+			_ = os.Unsetenv(name) // the name is valid
+		}
+	}
+}
+
 var appSetting = regexp.MustCompile(`(?i)^(SBFUNC_|Azure|ServiceBus|ConnectionStrings|FUNCTIONS_|WEBSITE_)`)
 
 // A shell has its background jobs ignore Ctrl-C. Their children do too, unless the job handles it.
