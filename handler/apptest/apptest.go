@@ -64,7 +64,7 @@ type App struct {
 //
 // The queues and topics are those of emulator.json. The settings are those of
 // local.settings.json, or else its sample, and any SBFUNC_ variable of the environment. Every
-// Service Bus connection leads to the test's bus, whatever it says. The app always has a host.
+// Service Bus connection leads to the test's bus, whichever namespace it names. The app always has a host.
 //
 // If the test fails, its output ends with where the messages are, and the log's last lines.
 func Start(t testing.TB, dir string, functions handler.Functions, options ...handler.Option) *App {
