@@ -63,10 +63,15 @@ type setup struct {
 	mix         map[*lane]int // each lane's weight
 	fates       []fate
 	settings    map[string]string
+	// These are every lane's entities'.
+	lock             time.Duration
+	maxDeliveryCount int
 }
 
 func (s setup) withDefaults() setup {
 	s.handler, s.replyQueues = cmp.Or(s.handler, soakHandler), cmp.Or(s.replyQueues, 4)
+	// Azure's shortest lock, so that a dead host's messages soon come back.
+	s.lock, s.maxDeliveryCount = cmp.Or(s.lock, 5*time.Second), cmp.Or(s.maxDeliveryCount, maxDeliveryCount)
 	if s.mix == nil {
 		s.mix = map[*lane]int{plain: 2, queued: 2, batched: 2, ordered: 1, handed: 1, consumed: 1}
 	}
@@ -115,8 +120,7 @@ func (s setup) app() stack.App {
 			continue
 		}
 		for _, f := range l.triggers() {
-			// Azure's shortest lock, so that a dead host's messages soon come back.
-			e := stack.Entity{Path: f.Entity, Sessions: f.Sessions, LockDuration: 5 * time.Second, MaxDeliveryCount: maxDeliveryCount}
+			e := stack.Entity{Path: f.Entity, Sessions: f.Sessions, LockDuration: s.lock, MaxDeliveryCount: s.maxDeliveryCount}
 			if l.detectsDuplicates {
 				e.Properties = detecting
 			}

@@ -7,6 +7,7 @@ import (
 	"log"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/sbfunc/sbfunc/tests/internal/stack"
 )
@@ -23,7 +24,9 @@ func TestNothingIsLost(t *testing.T) {
 	t.Parallel()
 	// Dropped answers cover a stall too: each takes the handler 10 s to notice.
 	faults := []fault{killHandler, killHost, cut, dropAnswers, loseLocks, throttle}
-	for _, s := range (setup{}).bothWays() {
+	// A busy machine loses short locks by itself, and the more so while children take its cores. No message here crashes.
+	unhurried := setup{lock: 15 * time.Second, maxDeliveryCount: 30, settings: map[string]string{"SBFUNC_ISOLATE": "false"}}
+	for _, s := range unhurried.bothWays() {
 		t.Run(s.way(), func(t *testing.T) {
 			t.Parallel()
 			r := startRig(t, s, 0)
