@@ -1,8 +1,8 @@
 PKG ?= ./...
 # These suites build and pack apps. The race detector would only slow their compression.
 BUILDS := ./tests/packaging ./tests/scaffold
-# Those, and the suites that start or stress programs by the dozen, take minutes.
-SLOW := $(BUILDS) ./tests/soak ./tests/dev ./tests/live ./tests/soak/cases ./tests/tools
+# Those, the suites that start or stress programs by the dozen, and the console's take minutes.
+SLOW := $(BUILDS) ./tests/soak ./tests/dev ./tests/live ./tests/soak/cases ./tests/tools ./internal/tool/console
 EXE := $(shell go env GOEXE)
 # The race detector needs a C compiler. Without one, the tests run without it.
 RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)

@@ -36,7 +36,7 @@ func TestWorkSurvivesALostConnection(t *testing.T) {
 }
 
 func TestAStalledConnectionIsReplaced(t *testing.T) {
-	simulate(t, localbus.Queue{}, func(t *testing.T, r *rig) {
+	simulate(t, localbus.Queue{}, func(_ *testing.T, r *rig) {
 		r.host.MaxConcurrentCalls = 1
 		r.send("a", "b")
 		r.start(r.gated)
@@ -58,7 +58,7 @@ func withAndWithoutSessions(t *testing.T, test func(t *testing.T, sessions bool)
 
 func TestAMissingEntityIsNamedAndWaitedFor(t *testing.T) {
 	withAndWithoutSessions(t, func(t *testing.T, sessions bool) {
-		simulate(t, localbus.Queue{Name: "other", RequiresSession: sessions}, func(t *testing.T, r *rig) {
+		simulate(t, localbus.Queue{Name: "other", RequiresSession: sessions}, func(_ *testing.T, r *rig) {
 			r.start(succeed)
 			r.awaitLog("orders does not exist in 127.0.0.1")
 			r.awaitReady(false)
@@ -76,7 +76,7 @@ func TestAMissingEntityIsNamedAndWaitedFor(t *testing.T) {
 
 func TestAMismatchOfSessionsIsNamed(t *testing.T) {
 	withAndWithoutSessions(t, func(t *testing.T, sessions bool) {
-		simulate(t, localbus.Queue{RequiresSession: !sessions}, func(t *testing.T, r *rig) {
+		simulate(t, localbus.Queue{RequiresSession: !sessions}, func(_ *testing.T, r *rig) {
 			r.function.Sessions = sessions
 			r.start(succeed)
 			r.awaitLog("check that isSessionsEnabled in function.json matches it")

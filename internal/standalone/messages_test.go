@@ -171,7 +171,7 @@ func TestAFunctionsOwnBatchSizeWins(t *testing.T) {
 }
 
 func TestABatchIsSettledMessageByMessage(t *testing.T) {
-	simulate(t, localbus.Queue{}, func(t *testing.T, r *rig) {
+	simulate(t, localbus.Queue{}, func(_ *testing.T, r *rig) {
 		r.function.Batch = true
 		r.host.MaxBatchSize, r.host.MinBatchSize, r.host.MaxBatchWait = 3, 3, time.Hour
 		r.start(func(ctx context.Context, data *trigger.Data) (any, error) {

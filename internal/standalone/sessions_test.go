@@ -78,7 +78,7 @@ func TestALostSessionGoesOnWithoutRepeatingItsWork(t *testing.T) {
 }
 
 func TestEmptySessionsGiveWayToThoseThatWait(t *testing.T) {
-	simulate(t, localbus.Queue{RequiresSession: true}, func(t *testing.T, r *rig) {
+	simulate(t, localbus.Queue{RequiresSession: true}, func(_ *testing.T, r *rig) {
 		r.host.MaxConcurrentSessions, r.host.SessionIdleTimeout = 3, time.Hour
 		r.send(ten...)
 		r.start(r.atMost(3))

@@ -11,7 +11,7 @@ import (
 )
 
 func TestAStopFinishesWhatWasTakenAndEndsTheHolds(t *testing.T) {
-	simulate(t, localbus.Queue{}, func(t *testing.T, r *rig) {
+	simulate(t, localbus.Queue{}, func(_ *testing.T, r *rig) {
 		r.host.PrefetchCount = 2
 		r.send("held")
 		r.start(holdOnce(time.Hour, r.gated))
@@ -33,7 +33,7 @@ func TestAStopFinishesWhatWasTakenAndEndsTheHolds(t *testing.T) {
 
 // With room to spare, the broker has been asked for more messages, and would send these back.
 func TestWhatAStopGivesBackDoesNotReturn(t *testing.T) {
-	simulate(t, localbus.Queue{}, func(t *testing.T, r *rig) {
+	simulate(t, localbus.Queue{}, func(_ *testing.T, r *rig) {
 		r.host.MaxConcurrentCalls = 100
 		r.send("held", "running")
 		r.start(holdOnce(time.Hour, r.gated))
@@ -84,7 +84,7 @@ func TestAStopLetsAConsumedMessageFinish(t *testing.T) {
 
 func TestAStopInterruptsWhatOutlastsTheDrain(t *testing.T) {
 	withAndWithoutSessions(t, func(t *testing.T, sessions bool) {
-		simulate(t, localbus.Queue{RequiresSession: sessions}, func(t *testing.T, r *rig) {
+		simulate(t, localbus.Queue{RequiresSession: sessions}, func(_ *testing.T, r *rig) {
 			r.drain = 3 * time.Second
 			r.send("a")
 			r.start(r.gated)

@@ -3,6 +3,7 @@ package stack
 import (
 	"cmp"
 	"os/exec"
+	"slices"
 	"testing"
 )
 
@@ -10,7 +11,7 @@ import (
 func LaunchHandler(t testing.TB, a App, dir, connectionString string) *Program {
 	t.Helper()
 	cmd := exec.Command(Build(t, cmp.Or(a.Handler, Fixture)))
-	cmd.Dir, cmd.Env = dir, append(Command(t).Env, a.environ(connectionString)...)
+	cmd.Dir, cmd.Env = dir, slices.Concat(Command(t).Env, a.environ(connectionString))
 	return Launch(t, cmd)
 }
 
