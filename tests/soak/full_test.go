@@ -78,6 +78,7 @@ func TestFullFootprintStaysFlat(t *testing.T) {
 		return usage{int(f.LiveHeap >> 10), f.Goroutines, connections, links}
 	}
 
+	r.send(calm) // more before the first measure, which a cache that is not full would spoil
 	var first usage
 	table := "\nmessages  heap KiB  goroutines  connections  links"
 	for round := range rounds + 1 {

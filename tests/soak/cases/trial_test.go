@@ -173,12 +173,10 @@ func (tr *trial) drain() {
 	})
 }
 
-// pause reports false if the run ends first.
-func pause(ctx context.Context, d time.Duration) bool {
+// pause ends early if the run does.
+func pause(ctx context.Context, d time.Duration) {
 	select {
 	case <-time.After(d):
-		return true
 	case <-ctx.Done():
-		return false
 	}
 }

@@ -40,8 +40,10 @@ const (
 	Oversend Order = "oversend"
 	// Hang ignores the context.
 	Hang Order = "hang"
+)
 
-	// The rest end the program.
+// Orders that end the program.
+const (
 	Exit     Order = "exit"
 	Panic    Order = "panic" // in another goroutine
 	Overflow Order = "overflow"
