@@ -33,6 +33,11 @@ import (
 // These tests cover receiving, locks and stopping, through the SDK and the local bus.
 // Those in tests/outcomes cover each outcome, and each kind of trigger.
 
+func TestMain(m *testing.M) {
+	inprocess.UseOneCore()
+	m.Run()
+}
+
 const (
 	queue, replyQueue, callersQueue, eventQueue = "orders", "replies", "callers", "events"
 	// shortLock is for a simulation to wait out.

@@ -11,9 +11,15 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/messaging/azservicebus"
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/sbfunc/sbfunc/internal/tool/inprocess"
 	"github.com/sbfunc/sbfunc/tests/fixture/script"
 	"github.com/sbfunc/sbfunc/tests/internal/stack"
 )
+
+func TestMain(m *testing.M) {
+	inprocess.UseOneCore()
+	m.Run()
+}
 
 const (
 	// brokersReason is the reason when the entity's MaxDeliveryCount ends a message.

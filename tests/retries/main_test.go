@@ -15,6 +15,7 @@ import (
 
 	"github.com/sbfunc/sbfunc/internal/message"
 	"github.com/sbfunc/sbfunc/internal/servicebus"
+	"github.com/sbfunc/sbfunc/internal/tool/inprocess"
 	"github.com/sbfunc/sbfunc/internal/tool/localbus"
 	"github.com/sbfunc/sbfunc/reply"
 	"github.com/sbfunc/sbfunc/tests/internal/stack"
@@ -24,6 +25,7 @@ func TestMain(m *testing.M) {
 	if len(os.Args) == 2 && os.Args[1] == asProgram {
 		os.Exit(program())
 	}
+	inprocess.UseOneCore()
 	m.Run()
 }
 

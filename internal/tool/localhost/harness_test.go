@@ -35,6 +35,7 @@ func TestMain(m *testing.M) {
 	if target := os.Getenv("FAKE_TARGET"); target != "" {
 		fakeHandler(target)
 	}
+	inprocess.UseOneCore()
 	os.Exit(m.Run())
 }
 
