@@ -3,6 +3,7 @@ package servicebus
 import (
 	"context"
 	"errors"
+	"net"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -30,16 +31,19 @@ type connection struct {
 
 	// tries are the calls that are using the connection.
 	tries sync.WaitGroup
+	// hangUp closes the client's socket, and any that it dials later.
+	hangUp func()
 }
 
 type sender = link[*azservicebus.Sender]
 
 func newConnection(a account, entity app.Entity) (*connection, error) {
-	client, err := a.newHandlerClient(legible.DialToPeek(a.Connection))
+	dial, hangUp := withHangUp(legible.DialToPeek(a.Connection))
+	client, err := a.newHandlerClient(dial)
 	if err != nil {
 		return nil, err
 	}
-	c := &connection{client: client, untried: map[string]*sender{}}
+	c := &connection{client: client, hangUp: hangUp, untried: map[string]*sender{}}
 	if entity.Name != "" {
 		// The receiver takes no messages, because nothing asks it for any.
 		receiver, err := NewReceiver(client, entity)
@@ -123,6 +127,31 @@ func (c *connection) hasLinks() bool {
 func (c *connection) retire() {
 	c.tries.Wait()
 	_ = within(context.Background(), closeTimeout, c.client.Close) // it is thought broken already
+	// The SDK's Close can wait behind a call that has outlived its try.
+	c.hangUp()
+}
+
+// withHangUp returns a dialer that has no open socket once hangUp has been called.
+func withHangUp(dial legible.Dialer) (_ legible.Dialer, hangUp func()) {
+	alive, hangUp := context.WithCancel(context.Background())
+	return func(ctx context.Context, args azservicebus.NewWebSocketConnArgs) (net.Conn, error) {
+		conn, err := dial(ctx, args)
+		if err != nil {
+			return nil, err
+		}
+		return watchedConn{conn, context.AfterFunc(alive, func() { _ = conn.Close() })}, nil
+	}, hangUp
+}
+
+// watchedConn lets go of a socket that the SDK closes itself, as when it reconnects.
+type watchedConn struct {
+	net.Conn
+	unwatch func() bool
+}
+
+func (c watchedConn) Close() error {
+	c.unwatch()
+	return c.Conn.Close()
 }
 
 // errUnwanted ends a call that has attached its link, and whose caller has left.
