@@ -19,6 +19,7 @@ import (
 	"github.com/sbfunc/sbfunc/internal/servicebus"
 	"github.com/sbfunc/sbfunc/internal/servicebus/legible"
 	"github.com/sbfunc/sbfunc/internal/tool/cli"
+	"github.com/sbfunc/sbfunc/internal/tool/inprocess"
 	"github.com/sbfunc/sbfunc/internal/tool/localbus"
 	"github.com/sbfunc/sbfunc/internal/tool/localbus/broker"
 	"github.com/sbfunc/sbfunc/tests/internal/stack"
@@ -51,6 +52,7 @@ var entities = localbus.Config{
 }
 
 func TestMain(m *testing.M) {
+	inprocess.UseOneCore()
 	stack.ClearAppSettings()
 	m.Run()
 }
