@@ -13,7 +13,7 @@ import (
 
 // maxSessionConnections accept sessions side by side. Accepting one takes 15 round
 // trips, and the SDK makes 10 of them under a lock that the whole connection shares.
-const maxSessionConnections = 6
+const maxSessionConnections = 8
 
 // A session counts as empty once a message has been awaited for three times as long
 // as its first one was, within these bounds.

@@ -110,7 +110,7 @@ func TestSessionsKeepTheirOrderWhileTheyTakeTurns(t *testing.T) {
 
 // One connection accepts one session in 15 round trips, however many are asked of it.
 func TestABacklogOfSessionsIsAcceptedOnSeveralConnections(t *testing.T) {
-	const most = 6
+	const most = 8
 	r := newRig(t, localbus.Queue{RequiresSession: true})
 	r.host.MaxConcurrentSessions = 1000
 	sender := must(r.client.NewSender(queue, nil))
