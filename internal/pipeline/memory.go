@@ -67,7 +67,7 @@ func (d *delivery) recall() {
 			return
 		}
 	}
-	if d.Message.DeliveryCount == 1 && !d.way.Ordered { // leaving a session spends no delivery
+	if d.isNew() {
 		return
 	}
 
@@ -90,6 +90,9 @@ func (d *delivery) recall() {
 		m.notes.Add(noteKey, n)
 	}
 }
+
+// isNew reports whether the message cannot have been here before. Leaving a session spends no delivery.
+func (d *delivery) isNew() bool { return d.Message.DeliveryCount == 1 && !d.way.Ordered }
 
 // follow returns d's sighting. The last one did not crash this program, even if it left no record, as
 // when its lock was lost. An outage would otherwise make suspects of all, and their children slow the recovery.
@@ -118,6 +121,17 @@ func (d *delivery) remember(record message.Attempts) {
 	n, _ := m.notes.Get(key)
 	n.record, n.verdict = record, d.verdict
 	m.notes.Add(key, n)
+}
+
+// forgetNote follows the end of a message that will not come back.
+func (d *delivery) forgetNote() {
+	if d.Lease == nil || d.isNew() {
+		return
+	}
+	m, key := d.memory, d.noteKey()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.notes.Remove(key)
 }
 
 // keepWork spares a redelivery the run, even one that overlaps this delivery.

@@ -14,6 +14,8 @@ func (a *attempt) settle(ctx context.Context, d Decision, r Result) Result {
 	switch {
 	case r.Done():
 		a.settleDone(ctx, r)
+	case r.Outcome == DeadLettered:
+		a.forgetNote()
 	case d.Action == GiveBack && a.Lease.held():
 		if d.Hold > 0 {
 			a.hold(ctx, d.Hold)
@@ -43,10 +45,11 @@ func (a *attempt) settleDone(ctx context.Context, r Result) {
 		inDoubt = !a.completeFinished(ctx)
 	}
 	switch {
-	case r.Outcome != Completed:
+	case r.Outcome != Completed: // its note stays, or a completion that is lost would renew its attempts
 	case inDoubt:
 		a.keepWork()
 	default:
+		a.forgetNote()
 		a.forgetWork()
 	}
 }

@@ -53,6 +53,17 @@ func TestWorkIsRememberedWhileTheHostsCompletionsAreLost(t *testing.T) {
 	})
 }
 
+func TestAMessageThatHasEndedIsForgotten(t *testing.T) {
+	for want, process := range map[pipeline.Outcome]pipeline.Process{pipeline.Completed: succeed, pipeline.DeadLettered: fail} {
+		synctest.Test(t, func(t *testing.T) {
+			r := newRig(t, nil, process)
+			if result := r.toItsEnd(delivery(2)); result.Outcome != want || r.Remembered() != 0 {
+				t.Errorf("got %s with %d things remembered, want %s with none", result.Outcome, r.Remembered(), want)
+			}
+		})
+	}
+}
+
 func TestAMissingEntityIsRetriedWithoutTheProcess(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, nil, sending(nil, "a", "a", "b"))
