@@ -60,7 +60,7 @@ type usage struct {
 	heapKiB, goroutines, connections, links int
 }
 
-// within allows for the host's sessions, which come and go, and for the cache of verdicts to fill.
+// within allows for the host's sessions, which come and go, and for the bounded memory of messages in doubt.
 func (u usage) within(first usage) bool {
 	return u.heapKiB <= first.heapKiB+2048 && u.goroutines <= first.goroutines+50 &&
 		u.connections <= first.connections && u.links <= first.links+3*sessionCount
@@ -82,10 +82,9 @@ func TestFullFootprintStaysFlat(t *testing.T) {
 	var first usage
 	table := "\nmessages  heap KiB  goroutines  connections  links"
 	for round := range rounds + 1 {
-		if round > 0 {
-			r.round(roundSize/len(faults), faults)
-			r.drain()
-		}
+		// Before the first measure too: Go keeps a record for each goroutine at their peak, which is in a stall.
+		r.round(roundSize/len(faults), faults)
+		r.drain()
 		r.send(calm) // which fills each cache of senders
 		r.drain()
 		now := measure()
