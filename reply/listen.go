@@ -26,8 +26,9 @@ const (
 	firstTries = 3
 	// credit is how many replies the broker may send without being asked again.
 	credit = 1000
-	// companyWait lets a burst of replies end. The SDK sends back what arrives between two receives.
-	companyWait = 100 * time.Microsecond
+	// companyWait lets a burst of replies end. The SDK sends back a reply that arrives between
+	// two receives, and the next receive then waits a round trip for the broker to confirm that.
+	companyWait = 500 * time.Microsecond
 )
 
 // listen delivers the session's replies until ctx ends. It accepts the session again whenever it is lost.
