@@ -10,9 +10,12 @@ import (
 	"github.com/sbfunc/sbfunc/internal/message"
 )
 
-// maxGatheredCalls is how many calls for one line may be under way. With one, each
-// message would wait out another's round trip; with many, few would be gathered.
-const maxGatheredCalls = 2
+// A line has maxGatheredCalls turns, and a call keeps its turn for at most maxTurn. So near the
+// broker, messages gather behind a call, and far from it, none waits out another's round trip.
+const (
+	maxGatheredCalls = 2
+	maxTurn          = time.Millisecond
+)
 
 // maxYieldFor is how many senders make a call that more would hardly improve.
 const maxYieldFor = 64
@@ -23,7 +26,7 @@ type Gatherer struct {
 	*SidePath
 
 	mu    sync.Mutex
-	lines map[lineKey]*line // while a call is under way
+	lines map[lineKey]*line // while a turn is in use
 }
 
 // lineKey is what the messages of one batch have in common.
@@ -88,11 +91,16 @@ func (g *Gatherer) join(entity string, w *waiter) {
 	}
 	if l.waiting = append(l.waiting, w); l.calls < maxGatheredCalls {
 		l.calls++
-		go func() {
-			for next := g.take(key); next != nil; next = g.take(key) {
-				g.sendTogether(entity, next)
-			}
-		}()
+		go g.useTurn(key, entity)
+	}
+}
+
+func (g *Gatherer) useTurn(key lineKey, entity string) {
+	for next := g.take(key); next != nil; next = g.take(key) {
+		passOn := time.AfterFunc(maxTurn, func() { g.useTurn(key, entity) })
+		if g.sendTogether(entity, next); !passOn.Stop() {
+			return
+		}
 	}
 }
 

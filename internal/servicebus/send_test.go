@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"sync"
 	"testing"
 	"time"
 
@@ -118,6 +119,33 @@ func TestWhatWaitsGoesInFewCalls(t *testing.T) {
 	}
 	if calls := []int{len(g.take(key)), len(g.take(key)), len(g.take(key))}; !slices.Equal(calls, []int{200, 100, 0}) {
 		t.Errorf("the calls take %v messages", calls)
+	}
+}
+
+// Far from the broker, a message would otherwise wait out the round trips of those before it.
+func TestAnUnansweredCallKeepsNoMessageWaiting(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	g := NewGatherer(r.SidePath)
+	messages, ids := series(3 * maxGatheredCalls)
+	r.must(r.reply(requests, "opens the connection"))
+	r.proxy.Silence(true)
+	var senders sync.WaitGroup
+	for _, m := range messages {
+		before := r.tried.Load()
+		senders.Go(func() {
+			if _, err := g.Send(r.ctx, replies, m); err != nil {
+				t.Errorf("message %s: %v", m.MessageID, err)
+			}
+		})
+		if !r.eventually(func() bool { return r.tried.Load() > before }) {
+			t.Errorf("message %s waited for an answer to the others", m.MessageID)
+		}
+	}
+	r.proxy.Silence(false)
+	senders.Wait()
+	if got := r.enqueued(replies); !slices.Equal(slices.Sorted(slices.Values(got)), ids) {
+		t.Errorf("these arrived: %q", got)
 	}
 }
 
