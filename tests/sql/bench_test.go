@@ -22,9 +22,11 @@ func BenchmarkPayment(b *testing.B) {
 			// They are spread over the last six days, so none is due to be swept.
 			d.exec(`INSERT INTO sbfunc_once SELECT encode(sha256(n::text::bytea), 'hex'), 1, at, at + 7 * 86400, at, '{"reply":{"body":"17986541234567890121234567890"}}', NULL
 				FROM generate_series(1, ?::int) n, LATERAL (SELECT ?::bigint + n / 2 AS at) times`, oldRows, time.Now().Add(-6*24*time.Hour).Unix())
-			d.exec(`VACUUM ANALYZE sbfunc_once`)
+			if oldRows > 0 { // a table that is known to be empty is scanned whole, until it is analysed again
+				d.exec(`VACUUM ANALYZE sbfunc_once`)
+			}
 			d.exec(`CHECKPOINT`)
-			for _, load := range []struct{ slots, messages int }{{1, 500}, {16, 2000}} {
+			for _, load := range []struct{ slots, messages int }{{1, 200}, {16, 1500}} {
 				b.Run(fmt.Sprint("slots=", load.slots), func(b *testing.B) { compare(b, d, load.slots, load.messages) })
 			}
 		})
@@ -32,7 +34,7 @@ func BenchmarkPayment(b *testing.B) {
 }
 
 func compare(b *testing.B, d *database, slots, messages int) {
-	const rounds = 5
+	const rounds = 15
 	functions := []stack.Function{{Name: "by-hand", Entity: "by-hand"}, {Name: "pay", Entity: payments}}
 	r := newRig(b, d, stack.App{Functions: functions})
 	r.settings["AzureFunctionsJobHost__extensions__serviceBus__maxConcurrentCalls"] = fmt.Sprint(slots)
@@ -56,8 +58,12 @@ func compare(b *testing.B, d *database, slots, messages int) {
 		b.Fatalf("%d events went out, want %d", got, 2*rounds*messages)
 	}
 	median := func(times []float64) float64 { return slices.Sorted(slices.Values(times))[rounds/2] }
+	ratios := make([]float64, rounds)
+	for i := range ratios {
+		ratios[i] = took[1][i] / took[0][i]
+	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(median(took[0]), "µs/by-hand")
 	b.ReportMetric(median(took[1]), "µs/once")
-	b.ReportMetric(median(took[1])/median(took[0]), "ratio")
+	b.ReportMetric(median(ratios), "ratio")
 }
