@@ -33,7 +33,10 @@ func newWork(effects message.Effects, replyErr error) *work {
 
 // collect returns the work of a process that has returned result.
 func (a *attempt) collect(result any) *work {
-	effects := message.Effects{Sends: a.seal(a.outbox.sends(), " send ")}
+	var effects message.Effects
+	if sends := a.outbox.sends(); len(sends) > 0 { // seal's frame would have every process's goroutine grow its stack
+		effects.Sends = a.seal(sends, " send ")
+	}
 	var replyErr error
 	if a.wantsResult {
 		effects.Reply, replyErr = encodeResult(result)
