@@ -94,12 +94,15 @@ func (r *Rig) sendBatch(name string, letters []Letter) {
 	sender, err := r.Client.NewSender(name, nil)
 	must(r.t, err)
 	defer sender.Close(ctx)
-	batch, err := sender.NewMessageBatch(ctx, nil)
-	must(r.t, err)
-	for _, l := range letters {
-		must(r.t, batch.AddMessage(l.message(), nil))
+	for len(letters) > 0 {
+		batch, err := sender.NewMessageBatch(ctx, nil)
+		must(r.t, err)
+		must(r.t, batch.AddMessage(letters[0].message(), nil))
+		for letters = letters[1:]; len(letters) > 0 && batch.AddMessage(letters[0].message(), nil) == nil; {
+			letters = letters[1:]
+		}
+		must(r.t, sender.SendMessageBatch(ctx, batch, nil))
 	}
-	must(r.t, sender.SendMessageBatch(ctx, batch, nil))
 }
 
 // BuryInSession is [Rig.Bury] for a queue that requires sessions.
