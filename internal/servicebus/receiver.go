@@ -21,6 +21,9 @@ const (
 	// companyWait is how long a message waits for others that were asked for. The SDK's
 	// default of 20 ms would be added to every request on a quiet queue.
 	companyWait = time.Millisecond
+	// backlogWait replaces it while there is a backlog. A burst that is received in parts has
+	// its places asked for in parts, and some of those then stay empty for a round trip.
+	backlogWait = 3 * time.Millisecond
 )
 
 // Received is a message that this program holds the lock of.
@@ -50,6 +53,8 @@ type Receiver struct {
 	// settling keeps Detach from cutting off the answer to a settlement.
 	settling gate
 	probing  sync.Mutex
+	// backlog means that the last Receive got all that it asked for.
+	backlog bool
 }
 
 // OpenReceiver returns a receiver of the entity, once the broker has accepted it.
@@ -80,8 +85,12 @@ func probe(ctx context.Context, r *azservicebus.Receiver) error {
 // Receive waits for one message, and returns it with those right behind it, most in all.
 // Call it again at once if it returns fewer: until then, the SDK sends back what else arrives.
 func (r *Receiver) Receive(ctx context.Context, most int) ([]Received, error) {
-	messages, err := r.sdk.ReceiveMessages(ctx, most, &azservicebus.ReceiveMessagesOptions{TimeAfterFirstMessage: companyWait})
-	if len(messages) == 0 {
+	wait := companyWait
+	if r.backlog {
+		wait = backlogWait
+	}
+	messages, err := r.sdk.ReceiveMessages(ctx, most, &azservicebus.ReceiveMessagesOptions{TimeAfterFirstMessage: wait})
+	if r.backlog = len(messages) == most; len(messages) == 0 {
 		return nil, r.explain(cmp.Or(err, r.Err(), errLinkClosed))
 	}
 	received := make([]Received, len(messages))
