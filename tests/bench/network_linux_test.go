@@ -42,7 +42,7 @@ func BenchmarkNetwork(b *testing.B) {
 	}
 	b.Run("calls", func(b *testing.B) { printCalls(b, sbfunc) })
 	for _, w := range []workload{
-		{name: "messages", title: "Messages", rounds: 5, backlog: 15_000, warmUp: 500},
+		{name: "messages", title: "Messages", rounds: 9, backlog: 15_000, warmUp: 500},
 		{name: "replies", title: "Messages with a reply", rounds: 5, backlog: 15_000, warmUp: 500, env: replying},
 		{name: "sessions", title: "One-message sessions", rounds: 3, backlog: 3000, warmUp: 15, sessions: true, env: []string{"SESSIONS=true"}},
 	} {
