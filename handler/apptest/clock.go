@@ -22,14 +22,25 @@ type clock struct {
 type alarm struct {
 	due   time.Time
 	hold  chan time.Time
+	early <-chan struct{} // closed if the hold has ended before its time, as when the throttle lifts
 	timer func()
+}
+
+// holds is false as soon as a hold has ended early, though its message may not have woken yet.
+func (a *alarm) holds() bool {
+	select {
+	case <-a.early:
+		return false
+	default:
+		return a.hold != nil
+	}
 }
 
 func (c *clock) Now() time.Time { return c.bus.Now() }
 
 // After is how the handler holds a message.
-func (c *clock) After(d time.Duration) (<-chan time.Time, func()) {
-	a := &alarm{due: c.Now().Add(d), hold: make(chan time.Time, 1)}
+func (c *clock) After(d time.Duration, early <-chan struct{}) (<-chan time.Time, func()) {
+	a := &alarm{due: c.Now().Add(d), hold: make(chan time.Time, 1), early: early}
 	c.set(a)
 	return a.hold, func() {
 		c.change(func() { c.alarms = slices.DeleteFunc(c.alarms, func(other *alarm) bool { return other == a }) })
@@ -93,7 +104,7 @@ func (c *clock) load() (running, held int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, a := range c.alarms {
-		if a.hold != nil {
+		if a.holds() {
 			held++
 		}
 	}

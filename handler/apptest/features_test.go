@@ -95,6 +95,18 @@ func TestTheThrottleTakesNoRealTime(t *testing.T) {
 	equal(t, "the runs", len(s.ran()), 2*50)
 }
 
+// Settle would otherwise return in the moment between the throttle's lifting and the message's waking.
+func TestAHoldThatHasEndedEarlyIsNoLongerCounted(t *testing.T) {
+	s, lifted := startShop(t, failIfBad), make(chan struct{})
+	_, stop := s.clock.After(time.Hour, lifted)
+	defer stop()
+	_, held := s.clock.load()
+	equal(t, "the holds before", held, 1)
+	close(lifted)
+	_, held = s.clock.load()
+	equal(t, "the holds after", held, 0)
+}
+
 func reasons(dead []*trigger.Data) (all []any) {
 	for _, m := range dead {
 		all = append(all, m.Properties["DeadLetterReason"])

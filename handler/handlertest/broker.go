@@ -93,7 +93,7 @@ func (b *broker) settle(ended pipeline.Result) {
 
 func (b *broker) Now() time.Time { return b.now }
 
-func (b *broker) After(wait time.Duration) (<-chan time.Time, func()) {
+func (b *broker) After(wait time.Duration, _ <-chan struct{}) (<-chan time.Time, func()) {
 	b.now = b.now.Add(wait)
 	return time.After(0), func() {}
 }

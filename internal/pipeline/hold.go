@@ -47,7 +47,7 @@ func (a *attempt) hold(ctx context.Context, wait time.Duration) bool {
 	if r := a.record; r.Failures > 0 && !r.Asked && !r.RanEarly && a.verdict == nil {
 		lifted = a.throttle.nextLift()
 	}
-	passed, stop := a.clock.After(wait)
+	passed, stop := a.clock.After(wait, lifted)
 	defer stop()
 	select {
 	case <-passed:

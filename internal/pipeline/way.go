@@ -54,14 +54,17 @@ type Delivery struct {
 // with its own. Deadlines and locks always go by the real time.
 type Clock interface {
 	Now() time.Time
-	// After is [time.After]. Calling stop says that nobody waits any more.
-	After(time.Duration) (passed <-chan time.Time, stop func())
+	// After is [time.After]. Nobody waits any more once stop is called or early is closed. Early may be nil.
+	After(d time.Duration, early <-chan struct{}) (passed <-chan time.Time, stop func())
 	// Pause returns the real length of a pause within an attempt, such as for the throttle's next turn.
 	Pause(time.Duration) time.Duration
 }
 
 type realClock struct{}
 
-func (realClock) Now() time.Time                                   { return time.Now() }
-func (realClock) Pause(d time.Duration) time.Duration              { return d }
-func (realClock) After(d time.Duration) (<-chan time.Time, func()) { return time.After(d), func() {} }
+func (realClock) Now() time.Time                      { return time.Now() }
+func (realClock) Pause(d time.Duration) time.Duration { return d }
+
+func (realClock) After(d time.Duration, _ <-chan struct{}) (<-chan time.Time, func()) {
+	return time.After(d), func() {}
+}
