@@ -77,17 +77,24 @@ func TestFullFootprintStaysFlat(t *testing.T) {
 		connections, links := r.bus.Open()
 		return usage{int(f.LiveHeap >> 10), f.Goroutines, connections, links}
 	}
+	fillCaches := func() usage {
+		r.send(calm)
+		r.drain()
+		return measure()
+	}
 
-	r.send(calm) // more before the first measure, which a cache that is not full would spoil
+	fillCaches()
+	fullLinks := fillCaches().links
 	var first usage
 	table := "\nmessages  heap KiB  goroutines  connections  links"
 	for round := range rounds + 1 {
 		// Before the first measure too: Go keeps a record for each goroutine at their peak, which is in a stall.
 		r.round(roundSize/len(faults), faults)
 		r.drain()
-		r.send(calm) // which fills each cache of senders
-		r.drain()
-		now := measure()
+		now := fillCaches()
+		for try := 0; try < 3 && now.links < fullLinks; try++ { // a connection that is replaced late empties its cache of senders
+			now = fillCaches()
+		}
 		if round == 0 {
 			first = now
 		}
