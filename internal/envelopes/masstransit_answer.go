@@ -109,7 +109,7 @@ func (t *transit) Fault(m *message.Message, failure message.ErrorReply, now time
 		}
 	}
 	if types == nil {
-		return errors.New("the MassTransit caller takes only a fault that names its request's class, and no type of the request starts with " + urnPrefix)
+		return fmt.Errorf("the MassTransit caller takes only a fault that names its request's class, and no type of the request starts with %q", urnPrefix)
 	}
 	fault := transitFault{
 		FaultID: guidFrom(m.MessageID + " fault"), FaultedMessageID: asGUID(t.ID), Timestamp: now.UTC(), FaultMessageTypes: t.Types,

@@ -21,8 +21,7 @@ func Unrouted(types, known []string) error {
 	text := noRoute + quoteSome(types)
 	for _, name := range types[:min(len(types), maxQuoted)] {
 		if meant, ok := nearest(name, known); ok {
-			text += fmt.Sprintf(" (the nearest is %q)", meant)
-			break
+			return fmt.Errorf("%s (the nearest is %q)%s", text, meant, listRoutes(known))
 		}
 	}
 	return errors.New(text + listRoutes(known))
@@ -37,8 +36,7 @@ func (m *Incoming) Unrecognised(formats []Format, known []string) error {
 	text := "the message has no type by " + strings.Join(names, " or ")
 	for _, f := range slices.Concat(frameworks, []Format{Label}) {
 		if e, _ := m.Open(f); e != nil {
-			text += fmt.Sprintf(" (envelope.%s would find %s)", f.name, quoteSome(e.Types[:1]))
-			break
+			return fmt.Errorf("%s (envelope.%s would find %s)%s", text, f.name, quoteSome(e.Types[:1]), listRoutes(known))
 		}
 	}
 	return errors.New(text + listRoutes(known))

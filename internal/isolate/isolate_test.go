@@ -56,7 +56,7 @@ func process(ctx context.Context, data *trigger.Data) (any, error) {
 		time.Sleep(time.Hour)
 	case "overflow":
 		debug.SetMaxStack(1 << 20)
-		overflow(0)
+		return overflow(0), nil
 	case "deaf":
 		time.Sleep(time.Hour)
 	case "routed":
