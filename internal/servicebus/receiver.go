@@ -90,7 +90,8 @@ func (r *Receiver) Receive(ctx context.Context, most int) ([]Received, error) {
 		wait = backlogWait
 	}
 	messages, err := r.sdk.ReceiveMessages(ctx, most, &azservicebus.ReceiveMessagesOptions{TimeAfterFirstMessage: wait})
-	if r.backlog = len(messages) == most; len(messages) == 0 {
+	r.backlog = len(messages) == most
+	if len(messages) == 0 {
 		return nil, r.explain(cmp.Or(err, r.Err(), errLinkClosed))
 	}
 	received := make([]Received, len(messages))

@@ -74,7 +74,7 @@ func (r *Rig) Bury(path string, letters ...Letter) {
 		for _, l := range chunk {
 			byID[l.ID] = l
 		}
-		r.sendBatch(entity.Name, chunk)
+		r.sendInBatches(entity.Name, chunk)
 		var calls errgroup.Group
 		for left := len(chunk); left > 0; {
 			received, err := receiver.ReceiveMessages(ctx, left, nil)
@@ -88,21 +88,25 @@ func (r *Rig) Bury(path string, letters ...Letter) {
 	}
 }
 
-func (r *Rig) sendBatch(name string, letters []Letter) {
+func (r *Rig) sendInBatches(name string, letters []Letter) {
 	r.t.Helper()
 	ctx := r.context()
 	sender, err := r.Client.NewSender(name, nil)
 	must(r.t, err)
 	defer sender.Close(ctx)
-	for len(letters) > 0 {
-		batch, err := sender.NewMessageBatch(ctx, nil)
-		must(r.t, err)
-		must(r.t, batch.AddMessage(letters[0].message(), nil))
-		for letters = letters[1:]; len(letters) > 0 && batch.AddMessage(letters[0].message(), nil) == nil; {
-			letters = letters[1:]
+	batch, err := sender.NewMessageBatch(ctx, nil)
+	must(r.t, err)
+	for _, l := range letters {
+		m := l.message()
+		if batch.AddMessage(m, nil) == nil {
+			continue
 		}
-		must(r.t, sender.SendMessageBatch(ctx, batch, nil))
+		must(r.t, sender.SendMessageBatch(ctx, batch, nil)) // it is full
+		batch, err = sender.NewMessageBatch(ctx, nil)
+		must(r.t, err)
+		must(r.t, batch.AddMessage(m, nil))
 	}
+	must(r.t, sender.SendMessageBatch(ctx, batch, nil))
 }
 
 // BuryInSession is [Rig.Bury] for a queue that requires sessions.
